@@ -23,6 +23,7 @@ mod error;
 mod files;
 mod flags;
 mod generate;
+mod parts;
 mod plan;
 #[allow(missing_docs)]
 mod signature;
@@ -56,6 +57,9 @@ pub mod internals {
     }
     pub mod files {
         pub use crate::files::*;
+    }
+    pub mod parts {
+        pub use crate::parts::*;
     }
     pub mod plan {
         pub use crate::plan::*;

@@ -22,6 +22,11 @@ pub fn is_decoration(c: char) -> bool {
     )
 }
 
+/// The bytes as text, without a copy unless some are not UTF-8.
+pub fn from_bytes(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
+}
+
 /// A user's text as one short line that is safe to print.
 pub fn shown(text: &str) -> String {
     const LONGEST: usize = 200;

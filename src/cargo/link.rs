@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::builder::Cudart;
 use crate::detect::{CargoFacts, Toolkit};
 use crate::error::{Error, Result};
+use crate::parts::Part;
 use crate::plan::GET_CUBUILD;
 use crate::text::{join, nearest, shown, unwrapped};
 
@@ -23,20 +24,8 @@ const NEEDS: [(&str, &str); 7] = [
     ("nvJitLink_static", "nvptxcompiler_static"),
 ];
 
-/// The libraries that `cubuild toolkit install --with` can add.
-const LIBRARIES: [&str; 11] = [
-    "cublas",
-    "cufft",
-    "cufile",
-    "cupti",
-    "curand",
-    "cusolver",
-    "cusparse",
-    "npp",
-    "nvjitlink",
-    "nvjpeg",
-    "nvrtc",
-];
+/// The libraries that come with the driver. A toolkit has at most their stubs.
+const DRIVER_LIBRARIES: [&str; 2] = ["cuda", "nvidia-ml"];
 
 /// Where WSL, GKE's containers and NixOS keep the driver, and linkers do not look.
 const DRIVER_FOLDERS: [&str; 3] =
@@ -69,8 +58,8 @@ impl Libraries<'_> {
             linker.add(format!("rustc-link-search=native={}", folder.display()));
             linker.add(format!("rustc-link-lib=static={name}"));
         }
-        for name in self.others.iter().map(|name| unwrapped(name)) {
-            let name = name.strip_prefix("-l").or(name.strip_prefix("lib")).unwrap_or(name);
+        let others: Vec<String> = self.others.iter().map(|typed| linker.name_of(typed)).collect();
+        for name in &others {
             linker.link(name)?;
             linker.link_needs_of(name);
         }
@@ -84,8 +73,7 @@ impl Libraries<'_> {
                 Cudart::None => {}
             }
         }
-        let is_static =
-            self.own.is_some() || self.others.iter().any(|name| name.contains("_static"));
+        let is_static = self.own.is_some() || others.iter().any(|name| name.contains("_static"));
         if is_static && !linker.is_windows() {
             let own_flags = toolkit.host.iter().flat_map(|host| &host.flags);
             let wants_llvms = own_flags
@@ -134,6 +122,23 @@ impl Linker<'_> {
         }
     }
 
+    /// The toolkit's own spelling of a name such as `cuBLASLt`, `-lcublas` or `libcublas.so.13`.
+    fn name_of(&self, typed: &str) -> String {
+        fn bare(file: &str) -> &str {
+            let name = file.strip_prefix("-l").or(file.strip_prefix("lib")).unwrap_or(file);
+            name.split_once('.').map_or(name, |(name, _)| name)
+        }
+        let name = bare(unwrapped(typed));
+        match name.to_ascii_lowercase().as_str() {
+            "cuda" => "cuda".to_owned(),
+            "nvml" | "nvidia-ml" => if self.is_windows() { "nvml" } else { "nvidia-ml" }.to_owned(),
+            _ => (self.toolkit.lib.iter().flat_map(|folder| file_names(folder)))
+                .map(|file| bare(&file).to_owned())
+                .find(|found| found.eq_ignore_ascii_case(name))
+                .unwrap_or_else(|| name.to_owned()),
+        }
+    }
+
     /// Which of them a release has varies, so one that is missing is no error.
     fn link_needs_of(&mut self, name: &str) {
         let needs = NEEDS.iter().filter(|(library, _)| *library == name);
@@ -145,27 +150,29 @@ impl Linker<'_> {
     }
 
     fn link(&mut self, name: &str) -> Result<()> {
-        // Only the driver's library may come from the stubs: it is never the one that runs.
+        // Only the driver's libraries may come from the stubs: those are never the ones that run.
+        let is_drivers = DRIVER_LIBRARIES.contains(&name);
         let stubs =
-            self.toolkit.lib.iter().map(|folder| folder.join("stubs")).filter(|_| name == "cuda");
+            self.toolkit.lib.iter().map(|folder| folder.join("stubs")).filter(|_| is_drivers);
         let folders: Vec<PathBuf> = self.toolkit.lib.iter().cloned().chain(stubs).collect();
         let Some((folder, spec)) =
             folders.iter().find_map(|folder| Some((folder, self.spec_in(folder, name)?)))
         else {
-            if name == "cuda" {
-                let has_driver = |folder: &&str| Path::new(folder).join("libcuda.so.1").exists();
+            if is_drivers && !self.is_windows() {
+                // An installed driver always has this name, and only sometimes the one without `.1`.
+                let file = format!("lib{name}.so.1");
+                let has_driver = |folder: &&str| Path::new(folder).join(&file).exists();
                 if let Some(folder) = DRIVER_FOLDERS.into_iter().find(has_driver) {
                     self.add(format!("rustc-link-search=native={folder}"));
                 }
-                // An installed driver always has this name, and only sometimes `libcuda.so`.
-                self.add("rustc-link-lib=dylib:+verbatim=libcuda.so.1".to_owned());
+                self.add(format!("rustc-link-lib=dylib:+verbatim={file}"));
                 return Ok(());
             }
             return Err(self.missing(name, &folders));
         };
         self.add(format!("rustc-link-search=native={}", folder.display()));
         let is_loaded = spec.starts_with("dylib")
-            && name != "cuda"
+            && !is_drivers
             && !self.is_windows()
             && !self.cargo.is_cross();
         if is_loaded {
@@ -190,12 +197,9 @@ impl Linker<'_> {
             return Some(format!("dylib={name}"));
         }
         // Wheels have `libcublas.so.13` alone.
-        let files = fs::read_dir(folder)
-            .ok()?
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok());
-        let versioned =
-            files.filter(|file| file.starts_with(&format!("{shared}."))).min_by_key(String::len);
+        let versioned = file_names(folder)
+            .filter(|file| file.starts_with(&format!("{shared}.")))
+            .min_by_key(String::len);
         let is_large = name.ends_with("_static") && name != "cudart_static";
         let archive = format!("static{}={name}", if is_large { ":-bundle" } else { "" });
         (versioned.map(|file| format!("dylib:+verbatim={file}")))
@@ -211,17 +215,23 @@ impl Linker<'_> {
         ))
         .detail("toolkit", self.toolkit.root.display())
         .detail("looked in", join(folders.iter().map(|folder| folder.display()), ", "));
-        let typed = name.to_lowercase();
-        let is_part = |part: &&str| {
-            typed.strip_prefix(part).is_some_and(|rest| {
-                *part == "npp" || matches!(rest.trim_end_matches("_static"), "" | "lt" | "w")
-            })
-        };
-        let mut part = match (name, LIBRARIES.into_iter().find(is_part)) {
-            ("cudart" | "cudart_static" | "cudadevrt", _) => String::new(),
-            (_, Some(part)) => format!(" --with {part}"),
+        let shared = name.trim_end_matches("_static");
+        let mut part = match (shared, Part::with_library(shared)) {
+            ("cudart" | "cudadevrt", _) => String::new(),
+            (_, Some(Part { name: "nvtx", .. })) => {
+                return error
+                    .hint("NVTX is headers alone: include <nvtx3/nvToolsExt.h>, and link nothing");
+            }
+            // No part that cubuild installs holds these.
+            (_, Some(part)) if shared != name => {
+                let package = part.conda_package.replace("-dev", "-static");
+                return error
+                    .hint(format!("link the shared library, `{shared}`"))
+                    .hint(format!("or use a toolkit from NVIDIA's installer, or one with conda-forge's `{package}`"));
+            }
+            (_, Some(part)) => format!(" --with {}", part.name),
             (_, None) => {
-                return error.hint(match nearest(name, LIBRARIES) {
+                return error.hint(match nearest(name, Part::libraries().map(|part| part.name)) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "`link` is for the toolkit's libraries; for others, print `cargo::rustc-link-lib`".to_owned(),
                 });
@@ -234,4 +244,9 @@ impl Linker<'_> {
             .hint(format!("`cubuild toolkit install {cuda}{part}` gives a toolkit that has it"))
             .hint(GET_CUBUILD)
     }
+}
+
+fn file_names(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
 }

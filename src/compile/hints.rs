@@ -4,6 +4,7 @@ use super::job::Job;
 use super::process::Failure;
 use crate::arch::{Suffix, Version};
 use crate::error::Error;
+use crate::parts::Part;
 use crate::plan::install_hint;
 
 /// Text in ptxas's complaints, and the feature that it stands for. The first that fits counts.
@@ -35,9 +36,8 @@ pub fn explain(error: Error, job: &Job<'_>, failure: &Failure) -> Error {
 
 fn advise(mut error: Error, output: &str, cuda: Version) -> Error {
     let says = |text: &str| output.contains(text);
-    let lacks = |header: &str| {
-        says(&format!("{header}: No such file")) || says(&format!("{header}' file not found"))
-    };
+    let missing = missing_header(output);
+    let lacks = |header: &str| missing.is_some_and(|path| path.ends_with(header));
 
     let unsupported = |line: &&str| {
         line.contains("not supported on .target")
@@ -77,7 +77,7 @@ fn advise(mut error: Error, output: &str, cuda: Version) -> Error {
         error = error.hint("the PTX is from a later toolkit than this ptxas: use that toolkit, or make the PTX with this one");
     }
     if ["nv/target", "cub/cub.cuh", "cuda/std/type_traits"].into_iter().any(lacks)
-        || (says("thrust/") && says("No such file"))
+        || missing.is_some_and(|header| header.starts_with("thrust/"))
     {
         error = error.hint(match cuda.major() {
             13.. => format!("this toolkit lacks CCCL, the package `nvidia-cuda-cccl`: `pip install 'cuda-toolkit[cccl]=={cuda}.*'`"),
@@ -85,16 +85,10 @@ fn advise(mut error: Error, output: &str, cuda: Version) -> Error {
         });
     } else if ["cuda_runtime.h", "crt/host_config.h"].into_iter().any(lacks) {
         error = install_hint(error.hint("this toolkit lacks the runtime's headers"), cuda);
-    } else if let Some(library) =
-        ["cublas", "cufft", "curand", "cusparse", "cusolver", "nvrtc"].into_iter().find(|library| {
-            [".h", "_v2.h", "_kernel.h", "Lt.h", "Dn.h"]
-                .iter()
-                .any(|ending| lacks(&format!("{library}{ending}")))
-        })
-    {
+    } else if let Some(Part { name: library, .. }) = missing.and_then(Part::with_header) {
         error = error.hint(format!("this toolkit lacks {library}: `cubuild toolkit install {cuda} --with {library}` gives one that has it"));
         error = error.hint(crate::plan::GET_CUBUILD);
-    } else if says(": No such file or directory") || says("' file not found") {
+    } else if missing.is_some() {
         error =
             error.hint("if the header is the crate's, add its folder with `include(..)` or `-I`");
     }
@@ -130,6 +124,13 @@ fn advise(mut error: Error, output: &str, cuda: Version) -> Error {
     error
 }
 
+/// The header in GCC's, Clang's or MSVC's complaint that it cannot be found.
+fn missing_header(output: &str) -> Option<&str> {
+    let endings = ["': No such file", ": No such file", "' file not found"];
+    let before = endings.into_iter().find_map(|ending| Some(output.split_once(ending)?.0))?;
+    before.rsplit([' ', '\'']).next()
+}
+
 /// The target in "PTX with .target 'sm_121a' cannot be compiled for architecture 'sm_121'".
 fn ptx_target(output: &str) -> Option<crate::arch::Target> {
     let line = output.lines().find(|line| line.contains("cannot be compiled"))?;
@@ -139,6 +140,20 @@ fn ptx_target(output: &str) -> Option<crate::arch::Target> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_missing_header_names_its_part_for_every_compiler() {
+        let hint = |output| advise(Error::new(""), output, Version::new(13, 0)).hints()[0].clone();
+        for output in [
+            "a.cu:1:10: fatal error: nvtx3/nvToolsExt.h: No such file or directory",
+            "a.cu:1:10: fatal error: 'nvtx3/nvToolsExt.h' file not found",
+            "a.cu(1): fatal error C1083: Cannot open include file: 'nvtx3/nvToolsExt.h': No such file or directory",
+        ] {
+            assert!(hint(output).contains("--with nvtx"), "{output}");
+        }
+        let separate = hint("a.cu:1:10: fatal error: cusparseLt.h: No such file or directory");
+        assert!(separate.contains("add its folder"), "{separate}");
+    }
 
     #[test]
     fn every_hinted_feature_exists() {

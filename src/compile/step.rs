@@ -10,9 +10,8 @@ use super::process::{self, Failure};
 use super::recipe::{DEFINES, HOST_FLAGS, INCLUDES, SOURCE};
 use super::roots::Tie;
 use super::unit::{Done, UnitBuild, Work};
-use super::{analysis, hints};
+use super::{analysis, front_end, hints};
 use crate::error::{Error, Result};
-use crate::plan::Output;
 
 /// Toolkit headers that the generated host code includes after preprocessing is over.
 const LATE_HEADERS: [&str; 3] = ["crt/host_runtime.h", "fatbinary_section.h", "crt/host_defines.h"];
@@ -54,7 +53,7 @@ impl UnitBuild<'_> {
     /// The path whose checksum goes into the names of internal symbols.
     fn identifying_path(&self) -> String {
         let (job, cargo) = (self.context.job, &self.context.job.facts.cargo);
-        if job.output == Output::Library || job.rdc {
+        if front_end::always_needs_id(job) {
             // It need only differ between the sources of one program.
             return format!("/cubuild/{}/{}/{}", cargo.package, job.name, self.unit.stem);
         }

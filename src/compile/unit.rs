@@ -15,7 +15,7 @@ use super::memo::lock;
 use super::recipe::Recipe;
 use super::roots::{Roots, Tie};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::{files, text};
 
 /// Changes whenever cubuild's own source does, and with it what cubuild derives from a pass.
 const OWN_SOURCE: &str = env!("CUBUILD_SOURCE_DIGEST");
@@ -149,8 +149,7 @@ impl<'a> UnitBuild<'a> {
 
     /// The text of an intermediate file.
     pub fn text(&self, name: &str) -> Result<String> {
-        let text = String::from_utf8(files::read(&self.file(name)?)?);
-        Ok(text.unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()))
+        files::read(&self.file(name)?).map(text::from_bytes)
     }
 
     pub(super) fn portable<'b>(&self, name: &str, bytes: &'b [u8]) -> std::borrow::Cow<'b, [u8]> {

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use super::machine::{Kind, Machine, Output, Probe};
 use crate::files::{Scratch, is_plain_path};
+use crate::text;
 
 /// The most that is read from one file or one stream of a probe.
 const MOST_BYTES: u64 = 4 << 20;
@@ -122,7 +123,7 @@ fn read_text(source: impl Read) -> String {
     let mut bytes = Vec::new();
     // Whatever arrived before an error is still the best answer.
     let _ = source.take(MOST_BYTES).read_to_end(&mut bytes);
-    String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
+    text::from_bytes(bytes)
 }
 
 fn run_for(mut command: Command, patience: Duration) -> Result<Output, String> {

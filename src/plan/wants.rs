@@ -76,12 +76,7 @@ impl Wants<'_> {
                     return Err(advice::no_gpu(self.list, self.facts));
                 }
                 for gpu in gpus {
-                    self.target(
-                        Target::plain(gpu),
-                        Code::Both,
-                        false,
-                        &format!("for this machine's {gpu}"),
-                    )?;
+                    self.local_gpu(gpu)?;
                 }
             }
             Entry::Portable => {
@@ -118,15 +113,14 @@ impl Wants<'_> {
                 self.notes.push(format!(
                     "{TORCH} does not cover this machine's {gpu} GPU, which is added"
                 ));
-                self.target(
-                    Target::plain(gpu),
-                    Code::Both,
-                    false,
-                    &format!("for this machine's {gpu}"),
-                )?;
+                self.local_gpu(gpu)?;
             }
         }
         Ok(())
+    }
+
+    fn local_gpu(&mut self, gpu: Capability) -> Result<()> {
+        self.target(Target::plain(gpu), Code::Both, false, &format!("for this machine's {gpu}"))
     }
 
     fn flagged(&mut self, pair: Gencode) -> Result<()> {

@@ -186,6 +186,31 @@ fn two_outputs_can_link_one_library() {
 }
 
 #[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn libraries_are_named_as_people_type_them() {
+    let project = Project::new(
+        "spellings",
+        r#"
+        let linking = |name: &str| cubuild::Build::new().file("a.cu").link(name).clone();
+        linking("libCUDART.so").link(" -lculibos").link("NVML").fatbin("kernels");
+        for (name, hint) in [
+            ("nvjpeg_static", "link the shared library, `nvjpeg`"),
+            ("nvtx", "headers alone"),
+            ("cublass", "did you mean `cublas`?"),
+            ("cudnn_ops_infer", "print `cargo::rustc-link-lib`"),
+        ] {
+            // NVIDIA's installer has the static ones.
+            match linking(name).try_fatbin(name) {
+                Err(error) => assert!(error.hints()[0].contains(hint), "{error}"),
+                Ok(_) => assert_eq!(name, "nvjpeg_static"),
+            }
+        }"#,
+    );
+    project.write("a.cu", "");
+    project.cargo("check -vv").ok().says("cudart").says("=culibos").says("nvidia-ml");
+}
+
+#[test]
 #[ignore = "downloads cuBLAS: cargo xtask test --all"]
 fn full_a_toolkit_library_links_once_the_hint_is_followed() {
     let project = Project::new(

@@ -47,6 +47,23 @@ fn install_and_build(kind: &str, place: &str) {
     }
 }
 
+/// docs.rs fetches the dependencies, and then has no network, no toolkit and only the features
+/// that the manifest names.
+fn document_as_docs_rs_does(sandbox: &Sandbox, package: &Path) {
+    cargo(sandbox, "fetch --locked").dir(package).ok();
+    let metadata = cargo(sandbox, "metadata --no-deps --format-version 1").dir(package).ok().json();
+    let features =
+        metadata["packages"][0]["metadata"]["docs"]["rs"]["features"].as_array().unwrap();
+    let features = features.iter().map(|name| format!("--features={}", name.as_str().unwrap()));
+    let pages = kept_folder("projects").join("doc/cubuild");
+    let _ = fs::remove_dir_all(&pages);
+    let doc = cargo(sandbox, "doc --lib --no-deps --frozen").args(features).dir(package);
+    doc.env("DOCS_RS", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings").ok();
+    let build = fs::read_to_string(pages.join("struct.Build.html")).unwrap();
+    assert!(build.contains("method.static_lib") && build.contains("method.from_manifest"));
+    assert!(!pages.join("internals").exists());
+}
+
 /// The checkout's files, committed or not.
 fn files() -> Vec<String> {
     let listed =
@@ -69,6 +86,7 @@ fn full_the_packaged_crate_installs_and_builds() {
     for file in files().iter().filter(|file| shipped.iter().any(|start| file.starts_with(start))) {
         assert!(sandbox.path(name).join(file).is_file(), "the crate lacks {file}");
     }
+    document_as_docs_rs_does(&sandbox, &sandbox.path(name));
     install_and_build("path", sandbox.path(name).to_str().unwrap());
 }
 

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
+use crate::registry::{self, CANDLE};
 use crate::setup::Setup;
 use crate::shell::{self, Result};
 
-const CANDLE: &str = "0.11.1";
 const STEMS: &str = "affine binary cast conv fill indexing reduce sort ternary unary";
 const FLAGS: &str = "-std=c++17 --expt-relaxed-constexpr -O3";
 const ARCHS: &str = "80;86;90";
@@ -44,7 +44,7 @@ pub fn run() -> Result {
     let bench = Bench { setup: Setup::new()?, folder: shell::target_dir().join("bench") };
     let sources: Vec<String> = STEMS.split(' ').map(|stem| format!("kernels/{stem}.cu")).collect();
     let (first, second) = (bench.package("first", &sources)?, bench.package("second", &sources)?);
-    let candle = bench.fetch_candle()?;
+    let candle = registry::fetch(&bench.folder.join("fetch"), &[CANDLE])?.join(CANDLE.0);
     for package in [&first, &second] {
         shell::read(
             Command::new("cp").arg("-r").arg(candle.join("src")).arg(package.join("kernels")),
@@ -109,21 +109,6 @@ impl Bench {
         fs::write(package.join("src/lib.rs"), "")?;
         fs::write(package.join("sources"), sources.join("\n"))?;
         Ok(package)
-    }
-
-    fn fetch_candle(&self) -> Result<PathBuf> {
-        let package = self.package("fetch", &[])?;
-        shell::run(&mut self.cargo(&format!("add candle-kernels@={CANDLE}"), &package))?;
-        let metadata: serde_json::Value = serde_json::from_str(&shell::read(
-            &mut self.cargo("metadata --format-version 1", &package),
-        )?)?;
-        let candle = metadata["packages"]
-            .as_array()
-            .and_then(|all| all.iter().find(|one| one["name"] == "candle-kernels"));
-        let manifest = candle
-            .and_then(|candle| candle["manifest_path"].as_str())
-            .ok_or("candle-kernels was not fetched")?;
-        Ok(Path::new(manifest).with_file_name(""))
     }
 
     fn cargo(&self, line: &str, package: &Path) -> Command {

@@ -7,6 +7,7 @@ mod launchers;
 mod lint;
 mod ports;
 mod prover;
+mod registry;
 mod setup;
 mod shell;
 mod test;

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::registry::{self, CANDLE};
 use crate::setup::Setup;
 use crate::shell::{self, Result};
 
@@ -17,7 +18,7 @@ const CHECKS: [&str; 3] = ["supraseal", "ec-gpu", "candle"];
 /// Each crate, its version, and the build-dependencies that cubuild replaces.
 const CRATES: [(&str, &str, &[&str]); 4] = [
     ("bellperson", "0.26.0", &["rustversion"]),
-    ("candle-kernels", "0.11.1", &["cudaforge"]),
+    (CANDLE.0, CANDLE.1, &["cudaforge"]),
     ("sppark", "0.1.16", &["cc", "which"]),
     ("supraseal-c2", "0.1.2", &["cc", "sppark"]),
 ];
@@ -84,17 +85,11 @@ fn prepare(folder: &Path) -> Result {
 /// Has Cargo download the crates, and makes cubuild their build-dependency.
 fn fetch(folder: &Path, crates: &Path) -> Result {
     let (package, draft) = (folder.join("fetch"), folder.join("fetch/crates"));
-    let _ = fs::remove_dir_all(&package);
+    let sources = registry::fetch(&package, &CRATES.map(|(name, version, _)| (name, version)))?;
     fs::create_dir_all(&draft)?;
-    let mut manifest =
-        String::from("[workspace]\n[package]\nname = \"fetch\"\nedition = \"2024\"\n");
-    manifest += "[lib]\npath = \"lib.rs\"\n[dependencies]\n";
-    manifest.extend(CRATES.map(|(name, version, _)| format!("{name} = \"={version}\"\n")));
-    fs::write(package.join("Cargo.toml"), manifest)?;
-    shell::read(shell::cargo("vendor --quiet --respect-source-config").current_dir(&package))?;
 
     for (name, _, replaced) in CRATES {
-        fs::rename(package.join("vendor").join(name), draft.join(name))?;
+        fs::rename(sources.join(name), draft.join(name))?;
         edit(&draft.join(name).join("Cargo.toml"), |text| {
             let is_replaced = |table: &&str| {
                 replaced.iter().any(|old| table.starts_with(&format!("[build-dependencies.{old}]")))

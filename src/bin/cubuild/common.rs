@@ -149,7 +149,10 @@ impl Common {
 
     /// Detects and plans.
     pub fn plan<'a>(&self, build: &'a Build, output: Output) -> Result<(Pipeline<'a>, Plan)> {
-        let mut pipeline = self.begin(build, output)?;
+        self.settle(self.begin(build, output)?)
+    }
+
+    fn settle<'a>(&self, mut pipeline: Pipeline<'a>) -> Result<(Pipeline<'a>, Plan)> {
         self.detect(&mut pipeline, false)?;
         let plan = pipeline.plan()?;
         Ok((pipeline, plan))
@@ -167,8 +170,9 @@ impl Common {
             )
             .hint("use it with `plan`"));
         }
-        self.begin(build, output)?.check_sources()?;
-        self.plan(build, output)
+        let pipeline = self.begin(build, output)?;
+        pipeline.check_sources()?;
+        self.settle(pipeline)
     }
 }
 

@@ -72,21 +72,21 @@ fn installers_layout_is_found_and_its_link_watched() {
     );
 }
 
+/// Adds a program at `path` that only runs `real`.
+fn with_wrapper(machine: Fake, path: &str, real: &str) -> Fake {
+    let (inner, real) = (machine.clone(), PathBuf::from(real));
+    machine.program(path, move |args| {
+        crate::detect::Machine::run(&inner, &crate::detect::Probe::new(&real, args))
+    })
+}
+
 #[test]
 fn debians_layout_is_found() {
     let real = "/usr/lib/nvidia-cuda-toolkit";
     let machine = Fake::linux().programs(real, "12.4", &targets_of("12.4"), "/usr/include");
     // `/usr/bin/nvcc` is a script that runs the real one.
-    let inner = machine.clone();
-    let machine = machine.file("/usr/lib/x86_64-linux-gnu/libcudart_static.a", "").program(
-        "/usr/bin/nvcc",
-        move |args| {
-            crate::detect::Machine::run(
-                &inner,
-                &crate::detect::Probe::new(&Path::new(real).join("bin/nvcc"), args),
-            )
-        },
-    );
+    let machine = with_wrapper(machine, "/usr/bin/nvcc", &format!("{real}/bin/nvcc"))
+        .file("/usr/lib/x86_64-linux-gnu/libcudart_static.a", "");
     assert_layout(&machine, "/usr/bin/nvcc", "/usr/include", "/usr/lib/x86_64-linux-gnu");
 }
 
@@ -163,13 +163,8 @@ fn windows_takes_the_newest_by_number() {
 fn a_link_is_resolved_unless_it_leads_to_a_compiler_cache() {
     let real = "/usr/local/cuda-13.0/bin/nvcc";
     assert_eq!(plan(&with_cuda_13().link("/usr/bin/nvcc", real)).nvcc(), Path::new(real));
-    let inner = with_cuda_13();
-    let cached = with_cuda_13().link("/usr/local/bin/nvcc", "/usr/bin/ccache").program(
-        "/usr/bin/ccache",
-        move |args| {
-            crate::detect::Machine::run(&inner, &crate::detect::Probe::new(real.as_ref(), args))
-        },
-    );
+    let cached = with_wrapper(with_cuda_13(), "/usr/bin/ccache", real)
+        .link("/usr/local/bin/nvcc", "/usr/bin/ccache");
     assert_eq!(plan(&cached).nvcc(), Path::new("/usr/local/bin/nvcc"));
 }
 

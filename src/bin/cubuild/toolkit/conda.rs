@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use cubuild::Result;
+use cubuild::internals::parts::Part;
 
 use super::client::{self, answers};
-use super::extras::Extra;
 use super::store::Locked;
 
 /// The `cuda-nvcc` package would also bring a gcc and a sysroot that Rust does not link with.
@@ -27,7 +27,7 @@ impl Client {
 
     /// Adds the extras, and the compiler if `fresh`. An environment cannot be moved, so it is
     /// made in place.
-    pub fn install(&self, lock: &Locked, extras: &[&Extra], fresh: bool) -> Result<()> {
+    pub fn install(&self, lock: &Locked, extras: &[&Part], fresh: bool) -> Result<()> {
         let mut command = Command::new(&self.0);
         if fresh {
             command.arg("create").args(COMPILER);

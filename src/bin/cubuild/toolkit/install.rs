@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
+use cubuild::internals::parts::{AARCH64, Part};
 use cubuild::internals::text::join;
 use cubuild::{Error, Result, Version};
 
-use super::extras::{AARCH64, Extra, has_file};
+use super::extras::{self, has_file};
 use super::release::{self, Release};
 use super::store::{Locked, Record, Slot, Source};
 use super::{conda, wheels};
@@ -19,7 +20,7 @@ const ESSENTIALS: [&str; 4] = ["bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "includ
 pub struct Order {
     pub release: Release,
     pub source: Option<Source>,
-    pub extras: Vec<&'static Extra>,
+    pub extras: Vec<&'static Part>,
     /// Conda clients that need not be on PATH.
     pub conda_programs: Vec<OsString>,
 }
@@ -72,9 +73,9 @@ impl Order {
             .hint(format!("to replace it, run `cubuild toolkit remove {version}` first")))
     }
 
-    fn lacking(&self, slot: &Slot, record: &Record) -> Vec<&'static Extra> {
-        let whole = |extra: &Extra| {
-            record.extras.iter().any(|n| n == extra.name) && extra.is_in(&slot.root)
+    fn lacking(&self, slot: &Slot, record: &Record) -> Vec<&'static Part> {
+        let whole = |extra: &Part| {
+            record.extras.iter().any(|n| n == extra.name) && has_file(&slot.root, extra.proof)
         };
         self.extras.iter().copied().filter(|extra| !whole(extra)).collect()
     }
@@ -114,7 +115,7 @@ impl Order {
     fn add(&self, lock: &Locked, mut record: Record, fresh: bool) -> Result<Record> {
         let client = self.client(record.source)?;
         let extras = self.lacking(lock.slot, &record);
-        let native: Vec<&Extra> = extras.iter().copied().filter(|e| **e != AARCH64).collect();
+        let native: Vec<&Part> = extras.iter().copied().filter(|e| **e != AARCH64).collect();
         let starts_crossing = native.len() < extras.len();
         let can_cross = cfg!(all(target_os = "linux", target_arch = "x86_64"));
         if starts_crossing && !(can_cross && record.source == Source::Wheels) {
@@ -138,8 +139,8 @@ impl Order {
                 } else if !native.is_empty() {
                     wheels.install(lock, record.release, &native, false)?;
                 }
-                let had = record.extras.iter().filter_map(|name| Extra::named(name).ok());
-                let had: Vec<&Extra> = had.collect();
+                let had = record.extras.iter().filter_map(|name| extras::named(name).ok());
+                let had: Vec<&Part> = had.collect();
                 if starts_crossing {
                     wheels.install_aarch64(lock, record.release, &[had, native].concat())?;
                 } else if had.contains(&&AARCH64) {
@@ -149,7 +150,7 @@ impl Order {
         }
         verify(root, lock.slot.version)?;
         for extra in extras {
-            if !extra.is_in(root) {
+            if !has_file(root, extra.proof) {
                 let Record { release, source, .. } = record;
                 return Err(Error::new(format!(
                     "CUDA {release} from {source} has no {}",

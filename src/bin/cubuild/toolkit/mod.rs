@@ -15,7 +15,6 @@ use cubuild::internals::text::{join, shell_word};
 use cubuild::{Capability, Error, Result, Version};
 use serde_json::{Value, json};
 
-use extras::Extra;
 use install::Order;
 use release::Release;
 use store::{Record, Slot, Source};
@@ -64,7 +63,7 @@ pub fn run(args: &Args, context: &Context) -> Result<String> {
     let home = context.home;
     match &args.action {
         Action::Install { version, with, from } => {
-            let extras = Extra::parse_all(with)?;
+            let extras = extras::parse_all(with)?;
             let release = match version {
                 Some(typed) => typed.parse()?,
                 None => {

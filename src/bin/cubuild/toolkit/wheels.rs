@@ -8,11 +8,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use cubuild::internals::parts::Part;
 use cubuild::internals::text::join;
 use cubuild::{Error, Result};
 
 use super::client::{self, answers};
-use super::extras::Extra;
 use super::release::Release;
 use super::store::Locked;
 
@@ -45,7 +45,7 @@ impl Client {
         &self,
         lock: &Locked,
         release: Release,
-        extras: &[&Extra],
+        extras: &[&Part],
         fresh: bool,
     ) -> Result<Release> {
         let compiler = COMPILER.into_iter().filter(|_| fresh);
@@ -63,13 +63,9 @@ impl Client {
 
     /// Adds the aarch64 builds of the runtime and of the libraries among `extras`, where NVIDIA's
     /// cross packages would put them.
-    pub fn install_aarch64(
-        &self,
-        lock: &Locked,
-        release: Release,
-        extras: &[&Extra],
-    ) -> Result<()> {
-        let libraries = extras.iter().filter(|extra| extra.is_library()).map(|extra| extra.name);
+    pub fn install_aarch64(&self, lock: &Locked, release: Release, extras: &[&Part]) -> Result<()> {
+        let libraries =
+            Part::libraries().filter(|part| extras.contains(part)).map(|extra| extra.name);
         let platform: Vec<String> = match self {
             Self::Uv => vec!["--python-platform=aarch64-manylinux_2_28".to_owned()],
             // pip takes only the tags that it is given, not the older ones that they imply.
