@@ -148,7 +148,11 @@ impl Budget {
         match self.cap {
             Some(cap) => {
                 let least = (needed + self.driver.min(needed.div_ceil(3))).div_ceil(1 << 20);
-                short(format!("this takes at least {least} MiB, and the cap is {cap} bytes"))
+                let cap = match cap >> 20 {
+                    0 => format!("{cap} bytes"),
+                    mebibytes => format!("{mebibytes} MiB"),
+                };
+                short(format!("this takes at least {least} MiB, and the cap is {cap}"))
                     .hint(format_args!("pass `--gpu-memory {least}MiB` or more"))
             }
             None => short(format!(

@@ -100,6 +100,29 @@ fn a_failure_leaves_existing_files_as_they_were() {
     assert_eq!(folder.read("proof.json"), "earlier");
 }
 
+/// Not even root can make a file in `/proc`.
+#[test]
+#[cfg(target_os = "linux")]
+fn an_unwritable_folder_is_refused_before_the_key_is_read() {
+    let folder = Folder::with(&BN254);
+    for line in [format!("{PROVE} /proc/p.json"), "batch circuit.zkey witness.wtns -o /proc".into()]
+    {
+        let stderr = folder.refuses(&line, &["`/proc/", "cannot be written"]);
+        assert!(!stderr.contains("read:"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_key_that_streams_is_said_to() {
+    let folder = Folder::new();
+    folder.groth16("testkey . --curve bn254 --log-size 11 --sparse --backend cpu");
+    let prove = "prove insecure.zkey witness.wtns --backend emulator";
+    let refusal = folder.refuses(&format!("{prove} --gpu-memory 1KiB"), &["the cap is 1024 bytes"]);
+    let least = refusal.rsplit('`').nth(1).unwrap();
+    assert!(folder.groth16(&format!("{prove} {least}")).1.contains("streams in chunks"));
+    assert!(!folder.groth16(prove).1.contains("streams"));
+}
+
 fn follows_the_memory_hint(backend: &str) {
     let folder = Folder::with(&BLS12_381);
     let prove = format!("prove circuit.zkey witness.wtns --backend {backend}");

@@ -123,7 +123,14 @@ fn batch_lets_a_bad_witness_fail_alone(options: &str) {
             "verify verification_key.json out/{name}.public.json out/{name}.proof.json"
         ));
     }
-    assert_ne!(folder.read("out/0.proof.json"), folder.read("out/2.proof.json"));
+    let earlier = folder.read("out/0.proof.json");
+    assert_ne!(earlier, folder.read("out/2.proof.json"));
+
+    folder.write("in/0.wtns", "");
+    let arguments = format!("batch circuit.zkey in/0.wtns --out out {options}");
+    let (_, stderr) = folder.run(&mut Command::new(program()), &arguments, 1);
+    assert_holds(&stderr, &["0.proof.json` is from an earlier run"]);
+    assert_eq!(folder.read("out/0.proof.json"), earlier);
 }
 
 #[test]

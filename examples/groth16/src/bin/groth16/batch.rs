@@ -4,7 +4,6 @@
 //! work queued while files are read, proofs verified and results written.
 
 use std::collections::HashMap;
-use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -32,8 +31,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     gpus: Option<Vec<usize>>,
     /// Threads that feed each GPU
-    #[arg(long, default_value = "2")]
-    workers: NonZeroU8,
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
+    workers: u8,
     /// Upload witnesses without pinned memory
     #[arg(long)]
     pageable: bool,
@@ -54,12 +53,11 @@ pub fn run(args: &Args) -> Result<()> {
     let key = Input::open(&args.key)?;
     let curve = key.read(circom::zkey_curve)?;
     let jobs = jobs(args)?;
-    if args.out.is_dir() {
-        let outputs: Vec<&Path> = jobs.iter().flat_map(|job| [&*job.proof, &*job.public]).collect();
-        // A folder in one output's place fails that witness alone.
-        let files: Vec<&Path> = outputs.into_iter().filter(|output| !output.is_dir()).collect();
-        files::check_outputs(&files, &[&args.key])?;
-    }
+    files::create_folder(&args.out)?;
+    let outputs = jobs.iter().flat_map(|job| [&*job.proof, &*job.public]);
+    // A folder in one output's place fails that witness alone.
+    let outputs: Vec<&Path> = outputs.filter(|output| !output.is_dir()).collect();
+    files::check_outputs(&outputs, &[&args.key])?;
     on_curve!(curve, prove_all(args, key, &jobs))
 }
 
@@ -98,8 +96,7 @@ fn witnesses_at(path: &Path) -> Result<Vec<PathBuf>> {
 fn prove_all<E: Curve>(args: &Args, key: Input<'_>, jobs: &[Job]) -> Result<()> {
     let backends = args.machine.open_several(args.gpus.as_deref())?;
     // arkworks uses every core already.
-    let workers =
-        if matches!(backends[0], Backend::Cpu) { 1 } else { usize::from(args.workers.get()) };
+    let workers = if matches!(backends[0], Backend::Cpu) { 1 } else { usize::from(args.workers) };
     let mut options = args.machine.options(jobs.len().div_ceil(backends.len()));
     (options.in_flight, options.pinned, options.resident) =
         (jobs.len().min(2 * workers), !args.pageable, !args.stream_key);
@@ -118,7 +115,6 @@ fn prove_all<E: Curve>(args: &Args, key: Input<'_>, jobs: &[Job]) -> Result<()> 
             log::fact("tables", log::tables(&tables));
         }
     }
-    files::create_folder(&args.out)?;
 
     let started = Instant::now();
     let queue = Queue {
@@ -187,6 +183,10 @@ impl Queue<'_> {
                     Err(error) => {
                         healthy &= error.kind() != ErrorKind::Gpu;
                         log::line(format_args!("error: {}", error.in_file(&job.witness)));
+                        if job.proof.is_file() {
+                            let earlier = job.proof.display();
+                            log::line(format_args!("note: `{earlier}` is from an earlier run"));
+                        }
                     }
                 },
             }

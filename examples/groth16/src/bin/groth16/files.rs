@@ -44,22 +44,23 @@ impl<'a> Input<'a> {
     }
 }
 
+fn unwritable(path: &Path, cause: &dyn std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Io, format_args!("cannot be written: {cause}")).in_file(path)
+}
+
 /// Where `path` leads, whether or not the file exists yet.
 fn resolve(path: &Path) -> Result<PathBuf> {
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let cannot = |cause: &dyn std::fmt::Display| {
-        Error::new(ErrorKind::Io, format_args!("cannot be written: {cause}")).in_file(path)
-    };
     match (path.canonicalize(), path.file_name()) {
         _ if path.is_dir() || path.to_string_lossy().ends_with('/') => {
-            Err(cannot(&"it is a folder"))
+            Err(unwritable(path, &"it is a folder"))
         }
         (Ok(existing), _) => Ok(existing),
         (_, Some(name)) if folder.is_dir() => {
-            Ok(folder.canonicalize().map_err(|error| cannot(&error))?.join(name))
+            Ok(folder.canonicalize().map_err(|error| unwritable(path, &error))?.join(name))
         }
-        _ => Err(cannot(&"its folder does not exist")),
+        _ => Err(unwritable(path, &"its folder does not exist")),
     }
 }
 
@@ -88,8 +89,14 @@ fn is_stream(path: &Path) -> bool {
 pub fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
     let mut taken: HashSet<_> =
         inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+    let mut tried = HashSet::new();
     for output in outputs.iter().filter(|output| !is_stream(output)) {
-        if !taken.insert(resolve(output)?) {
+        let place = resolve(output)?;
+        if tried.insert(place.with_file_name("")) {
+            beside(&place, |path| File::create_new(path))
+                .map_err(|error| unwritable(output, &error.kind()))?;
+        }
+        if !taken.insert(place) {
             return Err(Error::input("this output would overwrite another of the command's files")
                 .in_file(output));
         }

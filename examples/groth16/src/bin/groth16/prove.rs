@@ -46,6 +46,11 @@ fn prove<E: Curve>(args: &Args, key: &Input<'_>, witness: &Input<'_>) -> Result<
     let ((witness, key), backend) = (inputs?, backend?);
     describe(&key);
     let prover = log::phase("load", || Prover::new(&key, &backend, &options))?;
+    if prover.tables().iter().any(|(_, table)| table.streamed_chunks.is_some()) {
+        log::line(
+            "note: the key does not fit in GPU memory, so it streams in chunks, which is slower",
+        );
+    }
     let proved = prover.prove_witness(&witness).map_err(|error| error.in_file(&args.witness))?;
     let timings = proved.timings;
     log::time("submit", timings.submit);
