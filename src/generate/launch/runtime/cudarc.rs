@@ -43,29 +43,36 @@ fn has_driver() -> bool {
 }
 
 /// The context that a module is loaded in.
-pub struct Owner(Arc<CudaContext>);
+pub struct Owner {
+    context: Arc<CudaContext>,
+    /// Its handle, which a launch compares without a call.
+    handle: usize,
+}
 
 /// cudarc leaves a context current, so there is nothing to undo.
 pub struct Current;
 
 impl Owner {
     pub fn new(context: &Arc<CudaContext>) -> Self {
-        Self(Arc::clone(context))
+        Self { context: Arc::clone(context), handle: context.cu_ctx() as usize }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Result<Current, Failure> {
-        self.0.bind_to_thread().map(|()| Current).map_err(|error| Failure(error.0))
+        match self.context.bind_to_thread() {
+            Ok(()) => Ok(Current),
+            Err(error) => Err(Failure(error.0)),
+        }
     }
 
     #[inline]
     pub fn stream(&self, stream: &Stream, user: &str) -> Result<sys::CUstream, Error> {
-        if stream.context().cu_ctx() == self.0.cu_ctx() {
+        if stream.context().cu_ctx() as usize == self.handle {
             return Ok(stream.cu_stream());
         }
         let message = format!("`{user}` is loaded in another context than the stream's");
         Err(Error::new(ErrorKind::WrongContext, message)
-            .detail("module", format_args!("GPU {}", self.0.ordinal()))
+            .detail("module", format_args!("GPU {}", self.context.ordinal()))
             .detail("stream", format_args!("GPU {}", stream.context().ordinal()))
             .hint("load the module once in each context"))
     }

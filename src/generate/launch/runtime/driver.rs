@@ -10,6 +10,7 @@ use super::error::{Error, ErrorKind};
 #[derive(Clone, Copy)]
 pub struct Failure(pub sys::CUresult);
 
+#[inline(always)]
 pub fn status(result: sys::CUresult) -> Result<(), Failure> {
     if result as u32 == 0 { Ok(()) } else { Err(Failure(result)) }
 }

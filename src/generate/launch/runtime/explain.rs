@@ -51,7 +51,7 @@ pub fn no_context(failure: Failure, ordinal: usize, count: Option<i32>) -> Error
         let error = failure.error(ErrorKind::NoGpu, message).detail("built", built(BUILD.images));
         match std::env::var_os("CUDA_VISIBLE_DEVICES") {
             Some(value) => error.hint(format!("CUDA_VISIBLE_DEVICES={value:?} may be hiding it")),
-            None => error.hint("`nvidia-smi -L` lists the GPUs, which are numbered from 0"),
+            None => error.hint("`nvidia-smi -L` lists the GPUs; CUDA numbers them alike only under CUDA_DEVICE_ORDER=PCI_BUS_ID"),
         }
     };
     match (failure.code(), count) {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fmt, ptr};
 
 use super::binding::{Stream, sys};
-use super::driver::{Failure, status};
+use super::driver::{Failure, Gpu, status};
 use super::error::{Error, ErrorKind};
 use super::launch::Launch;
 use super::module::{Item, Loaded};
@@ -72,6 +72,8 @@ impl Function {
         })
     }
 
+    /// Development builds launch too, and there every helper is a call: so this path has few.
+    ///
     /// # Safety
     ///
     /// `arguments` point to values of the kernel's parameter types, with which it is sound to run.
@@ -82,15 +84,19 @@ impl Function {
         launch: Launch,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
-        let stream = self.module.owner.stream(stream, self.item.name)?;
-        if !self.fits(&launch) {
+        let Loaded { owner, gpu, .. } = &*self.module;
+        let stream = owner.stream(stream, self.item.name)?;
+        if !self.fits(gpu, &launch) {
             return self.refuse(&launch);
         }
-        let _current = self.module.owner.enter().map_err(|f| self.failed(f, &launch))?;
+        let _current = match owner.enter() {
+            Ok(current) => current,
+            Err(failure) => return Err(self.failed(failure, &launch)),
+        };
         let (grid, block, shared) = (&launch.grid, &launch.block, launch.shared as u32);
         let (gx, gy, gz) = (grid[0] as u32, grid[1] as u32, grid[2] as u32);
         let (bx, by, bz) = (block[0] as u32, block[1] as u32, block[2] as u32);
-        if shared > self.allowed_shared.load(Ordering::Acquire) {
+        if shared > 0 && shared > self.allowed_shared.load(Ordering::Acquire) {
             self.opt_in().map_err(|failure| self.failed(failure, &launch))?;
         }
         let (raw, arguments) = (self.raw, arguments.as_mut_ptr());
@@ -105,13 +111,12 @@ impl Function {
                 sys::cuLaunchKernel(raw, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra)
             }
         };
-        status(result).map_err(|failure| self.failed(failure, &launch))
+        if result as u32 == 0 { Ok(()) } else { Err(self.failed(Failure(result), &launch)) }
     }
 
-    /// Plain comparisons, so that it is cheap in an unoptimised build too.
-    #[inline]
-    fn fits(&self, launch: &Launch) -> bool {
-        let (gpu, Launch { grid, block, shared, .. }) = (&self.module.gpu, launch);
+    #[inline(always)]
+    fn fits(&self, gpu: &Gpu, launch: &Launch) -> bool {
+        let Launch { grid, block, shared, .. } = launch;
         let mut axis = 0;
         while axis < 3 {
             let grid_fits = grid[axis] >= 1 && grid[axis] <= gpu.grid[axis] as i64;

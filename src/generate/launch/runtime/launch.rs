@@ -1,7 +1,5 @@
 //! The shape of a launch.
 
-use std::convert::TryInto;
-
 /// The grid, the block and the dynamic shared memory of one launch.
 ///
 /// Any numbers can be stated: the launch holds them against the GPU's and the kernel's limits.
@@ -61,9 +59,9 @@ pub trait Dimensions {
 macro_rules! extents {
     ($($integer:ty),*) => {$(
         impl Extent for $integer {
-            #[inline]
+            #[inline(always)]
             fn extent(self) -> i64 {
-                self.try_into().unwrap_or(i64::MAX)
+                if self as i128 > i64::MAX as i128 { i64::MAX } else { self as i64 }
             }
         }
     )*};
@@ -71,21 +69,21 @@ macro_rules! extents {
 extents!(i32, u32, i64, u64, usize);
 
 impl<X: Extent> Dimensions for X {
-    #[inline]
+    #[inline(always)]
     fn dimensions(self) -> [i64; 3] {
         [self.extent(), 1, 1]
     }
 }
 
 impl<X: Extent, Y: Extent> Dimensions for (X, Y) {
-    #[inline]
+    #[inline(always)]
     fn dimensions(self) -> [i64; 3] {
         [self.0.extent(), self.1.extent(), 1]
     }
 }
 
 impl<X: Extent, Y: Extent, Z: Extent> Dimensions for (X, Y, Z) {
-    #[inline]
+    #[inline(always)]
     fn dimensions(self) -> [i64; 3] {
         [self.0.extent(), self.1.extent(), self.2.extent()]
     }
