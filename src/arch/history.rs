@@ -35,3 +35,9 @@ pub fn last_release(chip: Capability) -> Option<Version> {
         _ => None,
     }
 }
+
+/// The latest toolkit that a driver of this level runs. Driver 565 reports 12.7, which was never
+/// released.
+pub fn released_up_to(level: Version) -> Version {
+    if level == Version::new(12, 7) { Version::new(12, 6) } else { level }
+}

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::machine::{Output, Probe, Reader};
-use super::{Given, Toolkit};
+use super::{Given, Toolkit, jetson};
 use crate::arch::{Capability, Version};
 use crate::error::Error;
+use crate::text::shown;
 
 /// A wedged driver makes its tools hang. A healthy one answers at once, unless it is not in
 /// persistence mode: then it first takes seconds to start each GPU.
@@ -20,14 +21,6 @@ const SMI_FOLDERS: [&str; 5] = [
     "/run/current-system/sw/bin",
     "C:/Windows/System32",
     "C:/Program Files/NVIDIA Corporation/NVSMI",
-];
-
-const JETSONS: [(&str, &str, u16); 5] = [
-    ("nvidia,tegra210", "Jetson Nano or TX1", 53),
-    ("nvidia,tegra186", "Jetson TX2", 62),
-    ("nvidia,tegra194", "Jetson Xavier", 72),
-    ("nvidia,tegra234", "Jetson Orin", 87),
-    ("nvidia,tegra264", "Jetson Thor", 110),
 ];
 
 /// One GPU.
@@ -64,6 +57,11 @@ impl Gpus {
         all.sort();
         all.dedup();
         all
+    }
+
+    /// Whether the machine is a board with a Tegra chip.
+    pub fn is_jetson(&self) -> bool {
+        self.found.iter().any(|gpu| gpu.capability.is_tegra())
     }
 
     /// Asks `__nvcc_device_query`, which needs only the driver's library.
@@ -110,14 +108,13 @@ fn probe(reader: &Reader<'_>) -> Gpus {
         Some(smi) => ask_smi(reader, &smi),
         None => Gpus { undecided: true, ..Gpus::default() },
     };
-    if gpus.found.is_empty() {
-        let tree = reader.read(Path::new("/proc/device-tree/compatible")).unwrap_or_default();
-        let board = JETSONS.iter().find(|(chip, ..)| tree.split('\0').any(|entry| entry == *chip));
-        if let Some(&(_, name, number)) = board {
-            let capability = Capability::known(number);
-            gpus.found.push(Gpu { capability, name: Some(name.to_owned()) });
-            gpus.problem = None;
-        }
+    if gpus.found.is_empty()
+        && let Some(board) = jetson::gpu(reader)
+    {
+        (gpus.found, gpus.problem) = (vec![board], None);
+    }
+    if gpus.driver.is_none() && gpus.is_jetson() {
+        gpus.driver = jetson::driver(reader);
     }
     gpus
 }
@@ -143,8 +140,12 @@ fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
     let problem = if text.contains("version mismatch") {
         let problem = problem("the NVIDIA driver and its libraries are of different versions");
         Some(problem.output(&text).hint("the driver was updated while it was loaded: reboot"))
+    } else if text.contains("Unable to determine the device handle") {
+        let problem = problem("the NVIDIA driver has lost a GPU");
+        Some(problem.output(&text).hint("reboot; `dmesg | grep Xid` gives the cause"))
     } else if rows.is_empty() && !text.contains("No devices were found") {
-        Some(problem("`nvidia-smi` named no GPU's capability").output(&text))
+        let said = shown(text.trim().lines().next().unwrap_or_default());
+        Some(problem(&format!("`nvidia-smi` named no GPU's capability, and said \"{said}\"")))
     } else {
         None
     };

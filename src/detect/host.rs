@@ -9,6 +9,7 @@ use super::{CargoFacts, Given, Variables};
 use crate::arch::Version;
 use crate::error::{Error, Result};
 use crate::flags;
+use crate::text::join;
 
 /// Programs that `CXX` may put in front of the compiler. nvcc takes one program only.
 const WRAPPERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];
@@ -140,6 +141,9 @@ impl<'a> Search<'a> {
             (None, Family::Gcc) => {
                 format!("install `g++-{newest}` or older, and set {variable} to it")
             }
+            (None, Family::Msvc) if newest / 10 == 194 => {
+                format!("install Visual Studio 2022, and set {variable} to its `cl.exe`")
+            }
             (None, _) => format!("install {family} {newest} or older, and set {variable} to it"),
         };
         compiler.unsupported = Some(
@@ -206,8 +210,31 @@ fn from_words(
             .detail("named by", origin)
             .hint(format!("set {origin} to a C++ compiler, or unset it"))
     })?;
-    let env = reader.msvc(&cargo.target).map(|(_, env)| env).unwrap_or_default();
+    let env = environment_for(reader, cargo, &program);
     Ok(HostCompiler { flags: words.cloned().collect(), ..identify(reader, program, env, origin)? })
+}
+
+/// Visual Studio's variables suit only its own `cl.exe`. For another, nvcc sets them up itself, but
+/// stops if PATH leads to a different one.
+fn environment_for(
+    reader: &Reader<'_>,
+    cargo: &CargoFacts,
+    program: &Path,
+) -> Vec<(String, String)> {
+    let spelling = |path: &Path| path.to_string_lossy().replace('\\', "/").to_lowercase();
+    match reader.msvc(&cargo.target) {
+        None => Vec::new(),
+        Some((own, env))
+            if reader.which(&own).is_some_and(|own| spelling(&own) == spelling(program)) =>
+        {
+            env
+        }
+        Some(_) => {
+            let folders =
+                program.parent().map(Path::to_owned).into_iter().chain(reader.search_path());
+            vec![("PATH".to_owned(), join(folders.map(|folder| folder.display().to_string()), ";"))]
+        }
+    }
 }
 
 fn default(reader: &Reader<'_>, cargo: &CargoFacts) -> Result<HostCompiler> {

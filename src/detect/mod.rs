@@ -5,6 +5,7 @@ mod cargo;
 pub(crate) mod fake;
 mod gpu;
 mod host;
+mod jetson;
 mod machine;
 #[cfg(feature = "cli")]
 pub mod saved;

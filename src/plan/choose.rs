@@ -280,7 +280,8 @@ impl Planner<'_> {
             error = error
                 .hint("set CUBUILD_ARCHS=native: machine code loads on any driver of its major");
         }
-        let installable = driver.filter(|driver| driver.major() >= 12);
+        let installable =
+            driver.filter(|driver| driver.major() >= 12).map(crate::arch::history::released_up_to);
         error = advice::toolkit_hint(error, self.facts, installable, |other| {
             driver.is_some_and(|driver| other.ptx_version() <= driver)
         });

@@ -75,6 +75,12 @@ impl Wants<'_> {
                 if gpus.is_empty() {
                     return Err(advice::no_gpu(self.list, self.facts));
                 }
+                if let Some(problem) = &self.facts.gpus.problem {
+                    self.notes.push(format!(
+                        "{}, so `native` may lack one: name them all in CUBUILD_ARCHS",
+                        problem.message()
+                    ));
+                }
                 for gpu in gpus {
                     self.local_gpu(gpu)?;
                 }

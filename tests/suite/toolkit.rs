@@ -91,6 +91,18 @@ fn a_failed_install_leaves_nothing_and_a_failed_addition_loses_nothing() {
 }
 
 #[test]
+fn windows_wheels_get_nvvm_where_nvlink_looks() {
+    let sandbox = Sandbox::new();
+    fake_pip(
+        &sandbox,
+        r#"mkdir "$root/bin/x86_64"; echo NVVM > "$root/bin/x86_64/nvvm64_40_0.dll""#,
+    );
+    toolkit(&sandbox, "install 13.0").ok();
+    let placed = sandbox.home().join("toolkits/13.0/nvvm/bin/x64/nvvm64_40_0.dll");
+    assert_eq!(fs::read_to_string(placed).unwrap(), "NVVM\n");
+}
+
+#[test]
 fn installs_of_one_release_wait_for_each_other() {
     let sandbox = Sandbox::new();
     fake_pip(&sandbox, "sleep 0.3");

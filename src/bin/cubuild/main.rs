@@ -118,10 +118,7 @@ fn run(command: Command, json: bool) -> Result<Answer> {
                     .into_iter()
                     .filter_map(|name| System.var(name))
                     .collect(),
-                hardware: &|| {
-                    let gpus = detect::gpus(&System, &hardware.given()?);
-                    Ok((gpus.driver, gpus.capabilities()))
-                },
+                gpus: &|| Ok(detect::gpus(&System, &hardware.given()?)),
             };
             toolkit::run(&args, &context)?
         }

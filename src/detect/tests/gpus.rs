@@ -87,3 +87,46 @@ fn an_old_driver_is_an_error_unless_the_list_was_typed() {
     assert_holds(&error(&machine), &["driver", "cubuild toolkit install 12.4"]);
     assert_holds(&plan(&machine.set("CUBUILD_ARCHS", "86")).notes()[0], &["driver"]);
 }
+
+#[test]
+fn a_driver_level_that_was_never_released_is_not_suggested() {
+    let machine = with_cuda_13().smi(SMI, &["8.6"], "12.7");
+    assert_holds(&error(&machine), &["supports CUDA 12.7", "cubuild toolkit install 12.6"]);
+}
+
+#[test]
+fn a_lost_gpu_is_named_whether_or_not_others_remain() {
+    const LOST: &str =
+        "Unable to determine the device handle for GPU0: 0000:81:00.0: Unknown Error";
+    let with = |rest: &'static str| {
+        with_cuda_13().program(SMI, move |_| fails_saying(&format!("{LOST}\n{rest}\n")))
+    };
+    assert_holds(
+        &plan(&with("No devices were found")).notes()[0],
+        &["lost a GPU", "reboot", "portable"],
+    );
+    let one_left = with("8.9, NVIDIA L4, 580.65");
+    assert_eq!(images(&one_left), "sm_89 compute_89");
+    assert_holds(&plan(&one_left).notes()[0], &["lost a GPU", "`native` may lack one"]);
+    assert_eq!(plan(&one_left.set("CUBUILD_ARCHS", "89")).notes(), [""; 0]);
+}
+
+#[test]
+fn a_driver_that_is_not_loaded_is_quoted() {
+    let text = "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n\n";
+    let machine = with_cuda_13().program(SMI, move |_| fails_saying(text));
+    assert_holds(&plan(&machine).notes()[0], &["couldn't communicate", "portable"]);
+}
+
+#[test]
+fn a_jetsons_system_release_gives_its_driver() {
+    let orin = with_cuda_13().file("/proc/device-tree/compatible", "nvidia,tegra234\0");
+    let release = |line: &str| orin.clone().file("/etc/nv_tegra_release", line);
+    let level = |line: &str| release(line).facts().gpus.driver.map(|level| level.to_string());
+    assert_eq!(level("# R35 (release), REVISION: 4.1, GCID: 33958178").unwrap(), "11.4");
+    assert_eq!(level("# R36 (release), REVISION: 3.0,").unwrap(), "12.2");
+    assert_eq!(level("# R99 (release), REVISION: 1.0,"), None);
+    assert_eq!(level(""), None);
+    let jetpack_6 = release("# R36 (release), REVISION: 4.3,").smi(SMI, &["8.7"], "N/A");
+    assert_holds(&error(&jetpack_6), &["supports CUDA 12.6", "cubuild toolkit install 12.6"]);
+}

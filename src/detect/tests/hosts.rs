@@ -2,6 +2,7 @@ use std::path::Path;
 
 use super::*;
 use crate::detect::HostCompiler;
+use crate::detect::fake::{says, targets_of};
 use crate::flags::Flags;
 
 fn with_new_gcc() -> Fake {
@@ -62,4 +63,19 @@ fn cxx_is_split_into_a_compiler_and_its_flags() {
 fn a_missing_cross_compiler_names_its_package() {
     let machine = cross();
     assert_holds(&host(&machine).unwrap_err().to_string(), &["apt install g++-aarch64-linux-gnu"]);
+}
+
+#[test]
+fn another_visual_studios_compiler_gets_none_of_the_newest_ones_variables() {
+    let older = "C:/Old/cl.exe";
+    let machine = Fake::windows()
+        .programs("C:/CUDA", "13.0", &targets_of("13.0"), "C:/CUDA/include")
+        .set("CUDA_PATH", "C:/CUDA")
+        .program(older, |_| says("Compiler Version 19.29.30159 for x64\r\n"));
+    let newest = host(&machine).unwrap();
+    let named = |path: &str| host(&machine.clone().set("NVCC_CCBIN", path)).unwrap().env;
+    assert_eq!(named(newest.program.to_str().unwrap()), newest.env);
+    let [(name, value)] = &named(older)[..] else { panic!("more than PATH is set") };
+    assert_eq!(name, "PATH");
+    assert_holds(value, &["C:/Old;", "C:/Windows/System32"]);
 }

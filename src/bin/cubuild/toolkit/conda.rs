@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use cubuild::Result;
 use cubuild::internals::parts::Part;
+use cubuild::{Result, Version};
 
 use super::client::{self, answers};
 use super::store::Locked;
@@ -27,7 +27,13 @@ impl Client {
 
     /// Adds the extras, and the compiler if `fresh`. An environment cannot be moved, so it is
     /// made in place.
-    pub fn install(&self, lock: &Locked, extras: &[&Part], fresh: bool) -> Result<()> {
+    pub fn install(
+        &self,
+        lock: &Locked,
+        extras: &[&Part],
+        fresh: bool,
+        on_jetson: bool,
+    ) -> Result<()> {
         let mut command = Command::new(&self.0);
         if fresh {
             command.arg("create").args(COMPILER);
@@ -36,7 +42,7 @@ impl Client {
         }
         command
             .args(extras.iter().map(|extra| extra.conda_package))
-            .arg(format!("cuda-version={}", lock.slot.version))
+            .args(pins(lock.slot.version, on_jetson))
             .args(["--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
             .arg(&lock.slot.root);
         client::run(command, lock).map_err(|error| {
@@ -45,5 +51,24 @@ impl Client {
                 "`{program} search -c conda-forge cuda-nvcc-tools` lists the releases"
             ))
         })
+    }
+}
+
+/// What every package must agree with.
+fn pins(version: Version, on_jetson: bool) -> Vec<String> {
+    // Before CUDA 13, Arm has two toolkits, and the default is the one for servers.
+    let variant = (on_jetson && version.major() < 13).then(|| "arm-variant=*=tegra".to_owned());
+    [format!("cuda-version={version}")].into_iter().chain(variant).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_jetson_gets_its_own_variant_of_cuda_12() {
+        assert_eq!(pins(Version::new(12, 6), true), ["cuda-version=12.6", "arm-variant=*=tegra"]);
+        assert_eq!(pins(Version::new(12, 6), false), ["cuda-version=12.6"]);
+        assert_eq!(pins(Version::new(13, 0), true), ["cuda-version=13.0"]);
     }
 }

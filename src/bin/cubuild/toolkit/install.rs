@@ -23,6 +23,7 @@ pub struct Order {
     pub extras: Vec<&'static Part>,
     /// Conda clients that need not be on PATH.
     pub conda_programs: Vec<OsString>,
+    pub on_jetson: bool,
 }
 
 enum Client {
@@ -132,7 +133,7 @@ impl Order {
         eprintln!("  into:    {}", root.display());
         eprintln!("  licence: NVIDIA's CUDA Toolkit End User License Agreement, {LICENCE}");
         match client {
-            Client::Conda(conda) => conda.install(lock, &native, fresh)?,
+            Client::Conda(conda) => conda.install(lock, &native, fresh, self.on_jetson)?,
             Client::Wheels(wheels) => {
                 if fresh {
                     record.release = wheels.install(lock, record.release, &native, true)?;

@@ -11,8 +11,9 @@ mod wheels;
 use std::ffi::OsString;
 use std::path::Path;
 
+use cubuild::internals::detect::Gpus;
 use cubuild::internals::text::{join, shell_word};
-use cubuild::{Capability, Error, Result, Version};
+use cubuild::{Error, Result};
 use serde_json::{Value, json};
 
 use install::Order;
@@ -54,8 +55,8 @@ pub struct Context<'a> {
     pub json: bool,
     /// The values of `MAMBA_EXE` and `CONDA_EXE`.
     pub conda_programs: Vec<OsString>,
-    /// The driver's CUDA level and the GPUs. Asked only when no version is typed.
-    pub hardware: &'a dyn Fn() -> Result<(Option<Version>, Vec<Capability>)>,
+    /// The GPUs and their driver, for when the choice depends on them.
+    pub gpus: &'a dyn Fn() -> Result<Gpus>,
 }
 
 /// Returns what goes to standard output.
@@ -67,15 +68,17 @@ pub fn run(args: &Args, context: &Context) -> Result<String> {
             let release = match version {
                 Some(typed) => typed.parse()?,
                 None => {
-                    let (driver, gpus) = (context.hardware)()?;
-                    let (version, reason) = release::suggest(driver, &gpus)?;
+                    let gpus = (context.gpus)()?;
+                    let (version, reason) = release::suggest(gpus.driver, &gpus.capabilities())?;
                     eprintln!("Choosing CUDA {version}: {reason}");
                     Release::from(version)
                 }
             };
             let conda_programs = context.conda_programs.clone();
+            let on_jetson = cfg!(target_arch = "aarch64") && (context.gpus)()?.is_jetson();
             let slot = Slot::new(home, release.version);
-            let record = Order { release, source: *from, extras, conda_programs }.fulfil(&slot)?;
+            let record = Order { release, source: *from, extras, conda_programs, on_jetson }
+                .fulfil(&slot)?;
             let nvcc = shell_word(&slot.nvcc().to_string_lossy());
             eprintln!("To select it over any other toolkit, set CUBUILD_NVCC={nvcc}");
             Ok(if context.json {

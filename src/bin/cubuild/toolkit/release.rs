@@ -81,9 +81,8 @@ pub fn suggest(driver: Option<Version>, gpus: &[Capability]) -> Result<(Version,
         }
     }
     if let Some(driver) = driver.filter(|driver| *driver < choice.0) {
-        // Driver 565 reports 12.7, which was never released as a toolkit.
-        let released = if driver == Version::new(12, 7) { Version::new(12, 6) } else { driver };
-        choice = (released, format!("the driver supports CUDA up to {driver}"));
+        choice =
+            (history::released_up_to(driver), format!("the driver supports CUDA up to {driver}"));
     }
     if choice.0 < OLDEST {
         return Err(too_old(choice.0)
@@ -95,7 +94,7 @@ pub fn suggest(driver: Option<Version>, gpus: &[Capability]) -> Result<(Version,
 
 pub fn too_old(version: Version) -> Error {
     Error::new(format!("cannot install CUDA {version}: packages of nvcc start at {OLDEST}"))
-        .hint("install it with NVIDIA's installer, and set CUDA_HOME to its folder")
+        .hint("install it with NVIDIA's installer or JetPack, and set CUDA_HOME to its folder")
 }
 
 #[cfg(test)]

@@ -56,6 +56,7 @@ impl Client {
         if unpacked.is_dir() {
             merge(&unpacked, root)
                 .and_then(|()| add_links(root))
+                .and_then(|()| place_windows_nvvm(root))
                 .map_err(|cause| Error::io("fill", root, &cause))?;
         }
         Ok(chosen_release(&packages).unwrap_or(release))
@@ -137,6 +138,10 @@ impl Client {
         pip.args(["-m", "pip", "install", "--no-user", "--no-compile", "--no-warn-conflicts"])
             // A configured prefix would clash with `--target`.
             .arg("--prefix=")
+            // With one of these, pip would succeed and leave the folder empty.
+            .env_remove("PIP_ROOT")
+            .env("PIP_NO_DEPS", "0")
+            .env_remove("PIP_NO_DEPENDENCIES")
             .env("PIP_REQUIRE_VIRTUALENV", "0")
             .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
             .env("PIP_ROOT_USER_ACTION", "ignore")
@@ -182,6 +187,20 @@ fn add_links(root: &Path) -> io::Result<()> {
         }
     }
     link("lib", &root.join("lib64"))
+}
+
+/// For LTO, nvlink loads NVVM from where Windows' installer puts it, and the wheels do not.
+fn place_windows_nvvm(root: &Path) -> io::Result<()> {
+    let folder = root.join("nvvm/bin/x64");
+    for entry in root.join("bin/x86_64").read_dir().into_iter().flatten() {
+        let entry = entry?;
+        let place = folder.join(entry.file_name());
+        if entry.file_name().to_string_lossy().starts_with("nvvm64_") && !place.exists() {
+            fs::create_dir_all(&folder)?;
+            fs::copy(entry.path(), place)?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(unix)]
