@@ -33,7 +33,8 @@ mod text;
 mod words;
 
 pub use arch::{Capability, Image, Version};
-pub use builder::{Build, Built, Cudart, Source};
+pub use builder::{Build, Built, Source};
+pub use cargo::Cudart;
 pub use check::Check;
 pub use error::{Error, Result};
 pub use generate::constant::Constant;

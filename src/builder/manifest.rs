@@ -7,7 +7,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::source::define;
-use super::{Build, Cudart, Source};
+use super::{Build, Source};
+use crate::cargo::Cudart;
 use crate::check::Check;
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};

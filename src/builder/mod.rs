@@ -21,6 +21,7 @@ pub use source::Source;
 
 use std::path::{Path, PathBuf};
 
+use crate::cargo::Cudart;
 use crate::generate::constant::Constant;
 
 /// The settings of one output. Relative paths start at the package's folder.
@@ -55,19 +56,6 @@ pub struct Build {
     check: crate::Check,
     /// The manifest that the settings were read from.
     manifest: Option<PathBuf>,
-}
-
-/// How a static library gets the CUDA runtime.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Cudart {
-    /// Linked into the program, which then needs only the driver.
-    #[default]
-    Static,
-    /// Loaded from the toolkit when the program starts.
-    Shared,
-    /// Left to another crate or to the build script.
-    None,
 }
 
 impl Build {

@@ -89,7 +89,9 @@ impl Build {
     }
 
     /// Chooses the toolkit and the images, and compiles nothing. It serves those who keep their
-    /// own `cc::Build` or CMake. In a build script, Cargo is told what the choice depends on.
+    /// own `cc::Build` or CMake. In a build script, Cargo is told what the choice depends on,
+    /// and then watches your sources only if you name them. It needs a toolkit even under `DOCS_RS`
+    /// and `CUBUILD_SKIP`.
     ///
     /// ```no_run
     /// let plan = cubuild::Build::new().min_arch(80).plan()?;
@@ -98,11 +100,16 @@ impl Build {
     /// ```
     pub fn plan(&self) -> Result<Plan> {
         let facts = Facts::begin(&System)?;
-        let mut directives = Directives::new(&facts);
+        let (mut directives, skip) = (Directives::new(&facts), facts.variables.skip);
         let planned = Pipeline::new(self, Output::Fatbin, facts, &Options::default())
             .and_then(|mut pipeline| self.settle(&mut pipeline, &mut directives));
         directives.print();
-        planned
+        planned.map_err(|error| match skip {
+            Some(name) => error.hint(format!(
+                "{name} skips only cubuild's own outputs: under it, the script should not call `plan()`"
+            )),
+            None => error,
+        })
     }
 
     fn settle(&self, pipeline: &mut Pipeline<'_>, directives: &mut Directives) -> Result<Plan> {
@@ -163,7 +170,14 @@ impl Build {
             (None, pipeline.publish_skipped(name, to)?)
         } else {
             pipeline.check_sources()?;
-            let plan = self.settle(&mut pipeline, directives)?;
+            let plan = self.settle(&mut pipeline, directives).map_err(|error| {
+                if pipeline.facts.candidates.is_empty() {
+                    error
+                        .hint("or set CUBUILD_SKIP=1 to type-check the Rust without compiling CUDA")
+                } else {
+                    error
+                }
+            })?;
             let own = (pipeline.request.output == Output::Library).then_some(name);
             let wanted = cargo::Libraries {
                 own,

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Pipeline;
+use crate::compile::compile_commands;
 use crate::compile::{Compiled, Job};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::generate::names::Name;
+use crate::generate::resources;
 use crate::generate::rust::{Part, RustModule};
-use crate::generate::{compile_commands, resources};
 use crate::plan::{Output, Plan};
 
 /// Where an output goes.

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::builder::Cudart;
 use crate::detect::{CargoFacts, Toolkit};
 use crate::error::{Error, Result};
 use crate::parts::Part;
@@ -30,6 +29,19 @@ const DRIVER_LIBRARIES: [&str; 2] = ["cuda", "nvidia-ml"];
 /// Where WSL, GKE's containers and NixOS keep the driver, and linkers do not look.
 const DRIVER_FOLDERS: [&str; 3] =
     ["/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
+
+/// How a static library gets the CUDA runtime.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cudart {
+    /// Linked into the program, which then needs only the driver.
+    #[default]
+    Static,
+    /// Loaded from the toolkit when the program starts.
+    Shared,
+    /// Left to another crate or to the build script.
+    None,
+}
 
 /// What a program is to be linked with.
 #[derive(Clone, Copy, Debug)]
@@ -221,6 +233,11 @@ impl Linker<'_> {
             (_, Some(Part { name: "nvtx", .. })) => {
                 return error
                     .hint("NVTX is headers alone: include <nvtx3/nvToolsExt.h>, and link nothing");
+            }
+            (_, Some(part)) if self.is_windows() && part.name != "nvml" => {
+                return error.hint(
+                    "use NVIDIA's installer: the wheels for Windows hold nothing to link with",
+                );
             }
             // No part that cubuild installs holds these.
             (_, Some(part)) if shared != name => {

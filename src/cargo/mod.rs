@@ -3,7 +3,7 @@
 mod link;
 mod watch;
 
-pub use link::{Libraries, driver_for_cust};
+pub use link::{Cudart, Libraries, driver_for_cust};
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::Write;

@@ -5,6 +5,7 @@ pub mod analysis;
 pub mod artifact;
 mod bytes;
 pub mod cache;
+pub mod compile_commands;
 mod context;
 mod depfile;
 mod dryrun;

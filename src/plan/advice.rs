@@ -104,7 +104,6 @@ pub fn no_toolkit(facts: &Facts) -> Error {
         .hint("`cubuild toolkit install` installs one without root")
         .hint(GET_CUBUILD)
         .hint("or, if one is installed, set CUBUILD_NVCC to its nvcc")
-        .hint("or set CUBUILD_SKIP=1 to type-check the Rust without compiling CUDA")
 }
 
 /// Refuses a toolkit whose ptxas cannot read its front end's PTX.

@@ -185,8 +185,11 @@ impl fmt::Display for Plan {
             let images = if pairs.is_empty() { "skipped" } else { &images };
             write!(f, "\n{}: {images}", path.display())?;
         }
+        // Another ptxas can add chips that the toolkit does not know.
+        let built = common.iter().map(|pair| pair.image.capability());
         let mut chips: Vec<Capability> =
-            plan.toolkit.targets.iter().map(|t| t.capability).collect();
+            plan.toolkit.targets.iter().map(|t| t.capability).chain(built).collect();
+        chips.sort();
         chips.dedup();
         for (label, ptx) in [("machine code for:", false), ("by JIT from PTX: ", true)] {
             let loads =

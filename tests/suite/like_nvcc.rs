@@ -167,6 +167,7 @@ fn full_a_newer_ptxas_adds_targets_and_an_older_one_is_refused() {
             .nvcc(toolkit("12.8"))
             .env("CUBUILD_PTXAS", toolkit(release).with_file_name("ptxas"))
     };
+    with_ptxas("plan --gpu 12.1 --driver 13.0", "12.9").ok().says("machine code for: 12.1");
     for (emit, product) in [("fatbin", "a.fatbin"), ("lib", "libkernels.a")] {
         with_ptxas(&format!("compile a.cu --gpu 12.1 --driver 13.0 --emit {emit}"), "12.9")
             .ok()

@@ -192,7 +192,7 @@ fn libraries_are_named_as_people_type_them() {
         "spellings",
         r#"
         let linking = |name: &str| cubuild::Build::new().file("a.cu").link(name).clone();
-        linking("libCUDART.so").link(" -lculibos").link("NVML").fatbin("kernels");
+        linking("libCUDART.so").link(" -lcudadevrt").link("NVML").fatbin("kernels");
         for (name, hint) in [
             ("nvjpeg_static", "link the shared library, `nvjpeg`"),
             ("nvtx", "headers alone"),
@@ -207,7 +207,7 @@ fn libraries_are_named_as_people_type_them() {
         }"#,
     );
     project.write("a.cu", "");
-    project.cargo("check -vv").ok().says("cudart").says("=culibos").says("nvidia-ml");
+    project.cargo("check -vv").ok().says("cudart").says("=cudadevrt").says("nvidia-ml");
 }
 
 #[test]

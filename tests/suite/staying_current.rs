@@ -110,6 +110,19 @@ fn a_skipped_build_is_redone() {
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_plan_cannot_be_skipped_and_says_so() {
+    let project = Project::new(
+        "plan-skipped",
+        r#"if let Err(error) = cubuild::Build::new().plan() { eprintln!("{error}"); std::process::exit(1) }"#,
+    );
+    let build = || project.cargo("check").nvcc("/nowhere");
+    build().fails().never_says("CUBUILD_SKIP skips");
+    build().env("CUBUILD_SKIP", "1").fails().says("should not call `plan()`");
+    project.cargo("check").env("CUBUILD_SKIP", "1").ok();
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn the_package_folder_and_out_dir_as_includes_cause_no_loop() {
     let project = Project::new(
         "current-loop",

@@ -5,7 +5,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::compile::{Job, Language, Unit};
+use super::{Job, Language, Unit};
 use crate::text::join;
 
 /// `earlier` with this job's entries in place of its old ones.
