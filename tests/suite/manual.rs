@@ -56,22 +56,40 @@ fn built_sources() -> Vec<String> {
     code.filter_map(|path| fs::read_to_string(path).ok()).map(|code| bare(&code)).collect()
 }
 
+/// The examples that are no excerpts are build scripts, or their bodies.
 #[test]
-#[ignore = "runs Cargo: cargo xtask test"]
-fn every_rust_example_compiles() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn every_rust_example_builds_and_links() {
     let sources = built_sources();
     let mut own = examples("rust");
     own.retain(|example| !is_excerpt(example, &sources));
     assert!(own.len() >= 3);
-    let function = |(index, Example { page, text }): (usize, &Example)| {
+    let case = |(index, Example { page, text }): (usize, &Example)| {
+        let script = match text.contains("fn main") {
+            true => text.clone(),
+            false => format!("fn main() {{\n{text}}}"),
+        };
         format!(
-            "// {page}\n#[allow(unused)]\nfn example_{index}() -> Result<(), Box<dyn std::error::Error>> {{\n\
-             use cubuild::*;\n{{\n{text};\n}}\nOk(())\n}}\n"
+            "// {page}\nif chosen == \"{index}\" {{\n{script}\nassert_eq!(main().report(), ExitCode::SUCCESS);\n}}\n"
         )
     };
-    let project = Project::new("manual", &own.iter().enumerate().map(function).collect::<String>());
+    let start = r#"use std::process::{ExitCode, Termination};
+        println!("cargo::rerun-if-env-changed=EXAMPLE");
+        let chosen = std::env::var("EXAMPLE").unwrap();"#;
+    let cases: String = own.iter().enumerate().map(case).collect();
+    let project = Project::new("manual", &format!("{start}\n{cases}"));
     project.manifest("", "[build-dependencies.cc]\nversion = \"1\"");
-    project.bare_cargo("check").ok();
+    for (index, Example { text, .. }) in own.iter().enumerate() {
+        for path in text.split('"').skip(1).step_by(2) {
+            if path.ends_with(".cu") {
+                project.write(path, "__global__ void fill(int *x) { *x = 1; }");
+            } else if path.ends_with(".cpp") {
+                project.write(path, "int one() { return 1; }");
+            }
+        }
+        let _ = fs::remove_file(project.path("kernels/signatures.txt"));
+        project.cargo("run").env("EXAMPLE", index.to_string()).ok();
+    }
 }
 
 #[test]
@@ -105,6 +123,36 @@ fn every_link_leads_to_a_file() {
         let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
         for target in targets.filter(|target| !target.contains("://")) {
             assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
+        }
+    }
+}
+
+#[test]
+fn the_architecture_page_lists_the_source_in_the_order_of_its_imports() {
+    let source = Path::new(REPOSITORY).join("src");
+    let page = fs::read_to_string(Path::new(REPOSITORY).join("docs/architecture.md")).unwrap();
+    let table = page.split_once("| In `src` |").unwrap().1.split("\n\n").next().unwrap();
+    let cells = table.lines().skip(2).map(|row| row.split('|').nth(1).unwrap());
+    let listed: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    assert!(listed.iter().all(|name| source.join(name).exists()), "{listed:?}");
+
+    for file in files_under(&source) {
+        let path = file.strip_prefix(&source).unwrap();
+        let text = path.to_string_lossy();
+        if text == "lib.rs" || ["test", "fake"].iter().any(|word| text.contains(word)) {
+            continue;
+        }
+        let row = listed.iter().position(|name| path.starts_with(name));
+        let row = row.unwrap_or_else(|| panic!("the page lacks {text}"));
+        let code = fs::read_to_string(&file).unwrap();
+        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for path in code.split("crate::").skip(1) {
+            let end = if path.starts_with('{') { '}' } else { ':' };
+            let names = path.split([end, ';']).next().unwrap().split([' ', '{', ',']);
+            let is_below = |name: &&str| {
+                listed[row + 1..].iter().any(|below| below.trim_end_matches(".rs") == *name)
+            };
+            assert_eq!(names.filter(is_below).collect::<Vec<_>>(), [""; 0], "{text}");
         }
     }
 }
