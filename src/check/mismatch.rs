@@ -61,14 +61,11 @@ fn is_float(ty: &Type) -> bool {
 /// The kernels of the first side that the second lacks.
 pub fn missing(sides: [Side; 2]) -> Vec<Mismatch> {
     let [ours, theirs] = sides.map(|side| side.signatures);
-    let spare: Vec<_> =
-        partners(theirs, ours).into_iter().filter(|(_, partner)| partner.is_none()).collect();
-    let lacking = partners(ours, theirs).into_iter().filter(|(_, partner)| partner.is_none());
-    let report = |(kernel, _): (&Kernel, _)| {
-        let sibling = spare.iter().find(|(each, _)| stem(&each.name) == stem(&kernel.name));
-        let instead = sibling.map_or("no such kernel".to_owned(), |(each, _)| {
-            format!("`{}` instead", shown(&each.name))
-        });
+    let spare = unmatched(theirs, ours);
+    let report = |kernel: &Kernel| {
+        let sibling = spare.iter().find(|each| stem(&each.name) == stem(&kernel.name));
+        let instead = sibling
+            .map_or("no such kernel".to_owned(), |each| format!("`{}` instead", shown(&each.name)));
         let message = format!(
             "{} launches `{}`, but {} has {instead}",
             sides[0].name,
@@ -83,7 +80,13 @@ pub fn missing(sides: [Side; 2]) -> Vec<Mismatch> {
             clash: None,
         }
     };
-    lacking.map(report).collect()
+    unmatched(ours, theirs).into_iter().map(report).collect()
+}
+
+/// Our kernels that have no partner among theirs.
+pub fn unmatched<'a>(ours: &'a Signatures, theirs: &Signatures) -> Vec<&'a Kernel> {
+    let alone = partners(ours, theirs).into_iter().filter(|(_, partner)| partner.is_none());
+    alone.map(|(kernel, _)| kernel).collect()
 }
 
 /// The kernels that take the same bytes on both sides, under different symbols. The host looks
@@ -125,10 +128,10 @@ pub fn stem(name: &str) -> &str {
 }
 
 /// Each of our kernels with theirs: by symbol, or else by name, as other parameters change the symbol.
-fn partners<'a>(
+fn partners<'a, 'b>(
     ours: &'a Signatures,
-    theirs: &'a Signatures,
-) -> Vec<(&'a Kernel, Option<&'a Kernel>)> {
+    theirs: &'b Signatures,
+) -> Vec<(&'a Kernel, Option<&'b Kernel>)> {
     let our_symbols: BTreeSet<&str> =
         ours.kernels.iter().map(|kernel| kernel.symbol.as_str()).collect();
     let by_symbol: BTreeMap<&str, _> =
@@ -137,8 +140,13 @@ fn partners<'a>(
         theirs.kernels.iter().filter(|each| !our_symbols.contains(each.symbol.as_str())).collect();
     let partner = |kernel: &'a Kernel| {
         let same = by_symbol.get(kernel.symbol.as_str()).copied();
-        let by_name =
-            || Some(spare.remove(spare.iter().position(|each| each.name == kernel.name)?));
+        let by_name = || {
+            // Overloads share a name, and their parameters' names tell them apart.
+            let names = |of: &Kernel| join(of.parameters.iter().map(|each| &each.name), " ");
+            let namesakes = (0..spare.len()).filter(|index| spare[*index].name == kernel.name);
+            let best = namesakes.min_by_key(|index| names(spare[*index]) != names(kernel))?;
+            Some(spare.remove(best))
+        };
         (kernel, same.or_else(by_name))
     };
     ours.kernels.iter().map(partner).collect()

@@ -15,6 +15,7 @@ mod launch;
 mod layout;
 mod level;
 mod mismatch;
+mod spelling;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use hidden::{hidden_names, may_be_hidden};
 pub use host_view::{Bodies, Headers, HostView};
 pub use level::Check;
 pub use mismatch::stem;
+pub use spelling::Spellings;
 pub use stored::Outcome;
 
 use std::cell::LazyCell;

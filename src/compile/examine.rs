@@ -9,7 +9,7 @@ use super::interface;
 use super::job::Language;
 use super::unit::UnitBuild;
 use crate::arch::Target;
-use crate::check::{self, Bodies, Check, Finding, Headers, HostView, Outcome, Pass};
+use crate::check::{self, Bodies, Check, Finding, Headers, HostView, Outcome, Pass, Spellings};
 use crate::cxx::Unit;
 use crate::error::{Error, Result};
 use crate::generate::host_api::Probe;
@@ -132,6 +132,7 @@ impl UnitBuild<'_> {
                 Ok(Answer { attempt: (_, asked), signatures, lowered }) => {
                     of_host = signatures;
                     api = asked.then(|| probe.read(&mut of_host, &lowered));
+                    self.settle_spellings(&host, &mut of_host, &of_devices);
                 }
                 Err(why) => outcome.notes.push(
                     self.skipped(&format!("the host's kernels and layouts are not known: {why}")),
@@ -141,6 +142,19 @@ impl UnitBuild<'_> {
         let pass = Pass { name: HOST, unit: &host, signatures: &of_host };
         outcome.findings = self.findings(Some(pass), archs, &devices, &of_devices);
         Ok(api.unwrap_or_else(|| self.host_api(&host, &probe)))
+    }
+
+    /// If the front end refuses, the names stay, and so do the findings about them.
+    fn settle_spellings(&self, host: &Unit, of_host: &mut Signatures, of_devices: &[Signatures]) {
+        let Some(spellings) = Spellings::in_doubt(of_host, of_devices) else { return };
+        let answered = self.ask_front_end(&ATTEMPTS, |(headers, _), refused| {
+            let mut view = HostView::new(host, Bodies::Shaping, *headers, refused);
+            spellings.ask(&mut view, refused);
+            view
+        });
+        if let Ok(answer) = answered {
+            spellings.rename(of_host, &answer.signatures);
+        }
     }
 
     fn host_api(&self, host: &Unit, probe: &Probe) -> Signatures {
