@@ -11,12 +11,14 @@ use super::mismatch::{stem, unmatched};
 use crate::signature::Signatures;
 
 const QUESTION: &str = "cubuild_means";
+/// Deeper arguments are left as they are, so that no input can exhaust the stack.
+const DEEPEST: usize = 64;
 
 /// The devices' instances that may be the host's under another name.
 pub struct Spellings<'a> {
     instances: Vec<&'a str>,
-    /// The types among their template arguments.
-    types: Vec<&'a str>,
+    /// The types among their template arguments, at any depth.
+    types: Vec<String>,
 }
 
 impl<'a> Spellings<'a> {
@@ -29,8 +31,13 @@ impl<'a> Spellings<'a> {
             let spare = unmatched(device, of_host).into_iter().map(|kernel| kernel.name.as_str());
             instances.extend(spare.filter(|name| lacking.contains(stem(name))));
         }
-        let arguments = instances.iter().filter_map(|name| split(name)).flat_map(|(_, all)| all);
-        let types: BTreeSet<&str> = arguments.filter(|argument| is_named_type(argument)).collect();
+        let mut types = BTreeSet::new();
+        for name in &instances {
+            replace_arguments(name, 0, &mut |argument| {
+                types.extend(is_named_type(argument).then(|| argument.to_owned()));
+                None
+            });
+        }
         (!types.is_empty()).then(|| Self {
             instances: instances.into_iter().collect(),
             types: types.into_iter().collect(),
@@ -54,21 +61,20 @@ impl<'a> Spellings<'a> {
 
     /// Gives each of the host's instances the name under which the devices have it.
     pub fn rename(&self, of_host: &mut Signatures, answers: &Signatures) {
-        let answer = |name| match split(name)? {
-            (QUESTION, arguments) => Some((
-                *self.types.get(arguments.first()?.parse::<usize>().ok()?)?,
-                *arguments.get(1)?,
-            )),
-            _ => None,
-        };
-        let meanings: BTreeMap<&str, &str> =
-            answers.kernels.iter().filter_map(|kernel| answer(&kernel.name)).collect();
+        let mut meanings = BTreeMap::new();
+        for kernel in &answers.kernels {
+            let answer = || {
+                let arguments = kernel.name.strip_prefix(QUESTION)?.strip_prefix('<')?;
+                let (index, meaning) = arguments.strip_suffix('>')?.split_once(", ")?;
+                Some((self.types.get(index.parse::<usize>().ok()?)?.as_str(), meaning))
+            };
+            meanings.extend(answer());
+        }
+        // A type that could not be asked about, as with a null pointer spelled `0`, goes by its parts.
         let on_host = |name: &&'a str| {
-            let (template, arguments) = split(name)?;
-            let meant = arguments.iter().map(|each| *meanings.get(each).unwrap_or(each));
-            Some((format!("{template}<{}>", meant.collect::<Vec<_>>().join(", ")), *name))
+            (replace_arguments(name, 0, &mut |argument| meanings.get(argument).copied()), *name)
         };
-        let names: BTreeMap<String, &str> = self.instances.iter().filter_map(on_host).collect();
+        let names: BTreeMap<String, &str> = self.instances.iter().map(on_host).collect();
         for kernel in &mut of_host.kernels {
             if let Some(name) = names.get(&kernel.name) {
                 (*name).clone_into(&mut kernel.name);
@@ -77,19 +83,34 @@ impl<'a> Spellings<'a> {
     }
 }
 
-/// An instance's template and its arguments.
-fn split(name: &str) -> Option<(&str, Vec<&str>)> {
-    let (template, list) = name.strip_suffix('>')?.split_once('<')?;
-    let mut depth = 0_usize;
-    let arguments = list.split(|c: char| {
+/// `name` with each template argument replaced by what `by` gives, or else treated likewise.
+fn replace_arguments<'a>(
+    name: &str,
+    level: usize,
+    by: &mut dyn FnMut(&str) -> Option<&'a str>,
+) -> String {
+    let (mut text, mut start, mut depth) = (String::new(), 0, 0_usize);
+    for (at, c) in name.char_indices().filter(|_| level < DEEPEST) {
+        let ends_argument = depth == 1 && matches!(c, ',' | '>');
+        if ends_argument {
+            let argument = name[start..at].trim_start();
+            text += &name[start..at - argument.len()];
+            text += &by(argument)
+                .map_or_else(|| replace_arguments(argument, level + 1, by), str::to_owned);
+            text.push(c);
+            start = at + 1;
+        } else if depth == 0 && c == '<' {
+            text += &name[start..=at];
+            start = at + 1;
+        }
         match c {
-            '<' | '(' | '{' => depth += 1,
+            '<' => depth += 1,
+            '(' | '{' if depth > 0 => depth += 1,
             '>' | ')' | '}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        c == ',' && depth == 0
-    });
-    Some((template, arguments.map(str::trim).collect()))
+    }
+    text + &name[start..]
 }
 
 /// Values mean the same on both sides, and a lambda has no name to ask by.
@@ -103,9 +124,12 @@ fn is_named_type(argument: &str) -> bool {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn arguments_are_split_at_the_top_level() {
-        let (template, arguments) = super::split("a::k<B<c, 1>::d, int (*)(e, f), 8>").unwrap();
-        assert_eq!((template, arguments), ("a::k", vec!["B<c, 1>::d", "int (*)(e, f)", "8"]));
-        assert_eq!(super::split("plain"), None);
+    fn arguments_are_replaced_at_any_depth() {
+        let replaced =
+            |name| super::replace_arguments(name, 0, &mut |each| (each == "a::b").then_some("X"));
+        assert_eq!(replaced("k<B<a::b, 0>::c<a::b>, a::b>"), "k<B<X, 0>::c<X>, X>");
+        for same in ["a::b", "{anonymous}::k<int (*)(a::b, f), 8>", "k<a::b", "k>,<é, >"] {
+            assert_eq!(replaced(same), same);
+        }
     }
 }
