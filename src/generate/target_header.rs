@@ -53,8 +53,8 @@ impl TargetHeader<'_> {
                 items,
                 "\nnamespace {word} {{\nCUBUILD_FACT bool built = CUBUILD_BUILT_{capitals};\n\
                  CUBUILD_FACT const char *images = \"{}\";\n\
-                 CUBUILD_FACT CUBUILD_HOST_DEVICE int compiled_arch_for(int gpu) {{\n    \
-                 return static_cast<void>(gpu), CUBUILD_ARCH_FOR_{capitals}(gpu);\n}}\n}}\n",
+                 CUBUILD_FACT CUBUILD_HOST_DEVICE int compiled_arch_for(int cubuild_gpu) {{\n    \
+                 return static_cast<void>(cubuild_gpu), CUBUILD_ARCH_FOR_{capitals}(cubuild_gpu);\n}}\n}}\n",
                 images(pairs)
             );
         }

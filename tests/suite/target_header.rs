@@ -59,6 +59,17 @@ fn plain_compilers_take_it_and_agree_with_the_plan() {
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn short_macros_do_not_break_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("target.h", sandbox.cubuild("header --gpu none --archs 80").ok().stdout);
+    let letters = ('a'..='z').chain('A'..='Z').map(String::from);
+    let defines =
+        letters.chain(["gpu".to_owned(), "feature".to_owned()]).map(|name| format!("-D{name}=1"));
+    sandbox.run("g++").args(defines).args(["-fsyntax-only", "-x", "c++", "target.h"]).ok();
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn every_pass_sees_the_same_facts() {
     let sandbox = Sandbox::new();
     sandbox
