@@ -103,7 +103,8 @@ pub fn open(path: &Path, given: &Given) -> Result<Facts> {
     })
 }
 
-/// `report` with `~` for the user's folder, and `USER` for any other folder of the user's name.
+/// `report` with `~` for the user's folder, `USER` for the user's name in other paths, and no
+/// define's value.
 pub fn without_user(mut report: Value, machine: &dyn Machine) -> Value {
     let reader = Reader::new(machine);
     let folder = reader.user_folder().filter(|folder| folder.parent().is_some());
@@ -125,11 +126,46 @@ pub fn without_user(mut report: Value, machine: &dyn Machine) -> Value {
             *text =
                 text.replace(&format!("{folder}/"), "~/").replace(&format!("{folder}\\"), "~\\");
         }
-        for (name, slash) in names.iter().flat_map(|name| [(name, '/'), (name, '\\')]) {
-            *text = text.replace(&format!("{slash}{name}{slash}"), &format!("{slash}USER{slash}"));
+        for name in &names {
+            *text = text
+                .split_inclusive(char::is_whitespace)
+                .map(|word| without_name(word, name))
+                .collect();
         }
+        *text = text.split_inclusive('\n').map(without_values).collect();
     });
     report
+}
+
+/// If `word` is a path, `name` goes wherever it stands between separators, in any case.
+fn without_name(word: &str, name: &str) -> String {
+    if name.is_empty() || !word.contains(['/', '\\']) {
+        return word.to_owned();
+    }
+    let (mut kept, mut start) = (String::new(), 0);
+    for (at, _) in word.to_ascii_lowercase().match_indices(&name.to_ascii_lowercase()) {
+        let end = at + name.len();
+        if !word[..at].ends_with(char::is_alphanumeric)
+            && !word[end..].starts_with(char::is_alphanumeric)
+        {
+            kept.extend([&word[start..at], "USER"]);
+            start = end;
+        }
+    }
+    kept + &word[start..]
+}
+
+/// An error can quote flags. Where a value ends is not known, so the rest of its line goes.
+fn without_values(line: &str) -> String {
+    let starts_flag = |at: &usize| !line[..*at].ends_with(char::is_alphanumeric);
+    let defines = ["-D", "--define-macro"].into_iter().flat_map(|flag| line.match_indices(flag));
+    let first = defines.map(|(at, _)| at).filter(starts_flag).min();
+    match first.and_then(|at| Some(at + line[at..].find('=')?)) {
+        Some(equals) => {
+            format!("{}=...{}", &line[..equals], if line.ends_with('\n') { "\n" } else { "" })
+        }
+        None => line.to_owned(),
+    }
 }
 
 fn each_text(value: &mut Value, change: &dyn Fn(&mut String)) {
@@ -138,5 +174,23 @@ fn each_text(value: &mut Value, change: &dyn Fn(&mut String)) {
         Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
         Value::Object(fields) => fields.values_mut().for_each(|field| each_text(field, change)),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::detect::fake::Fake;
+
+    #[test]
+    fn a_report_loses_the_users_name_and_the_values_of_defines() {
+        let machine = Fake::linux().set("USER", "jo");
+        let cleaned = |text: &str| without_user(text.into(), &machine);
+        assert_eq!(
+            cleaned("in /opt/Jo-tools/cuda_jo/john, jo"),
+            "in /opt/USER-tools/cuda_USER/john, jo"
+        );
+        assert_eq!(cleaned("flags: -O3 -D KEY=a b\n/my-Dir=1"), "flags: -O3 -D KEY=...\n/my-Dir=1");
+        assert_eq!(cleaned("`-Xcompiler=-DKEY=a`"), "`-Xcompiler=-DKEY=...");
     }
 }

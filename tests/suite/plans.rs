@@ -98,6 +98,12 @@ fn saved_facts_replay_without_secrets_or_user_names() {
         .env("CXXFLAGS", "-DKEY=hunter2")
         .ok();
     report.never_says("hunter2").never_says(&format!("{}/", user_folder.display()));
+    let refused = sandbox.cubuild("doctor --json --gpu none");
+    refused
+        .env("NVCC_APPEND_FLAGS", "-DKEY=hunter2 -fPIC")
+        .fails()
+        .says("-fPIC")
+        .never_says("hunter2");
     assert_eq!(report.json()["gpus"][1]["capability"], "9.0");
 
     let wide: Vec<u8> =
