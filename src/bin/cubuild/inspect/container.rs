@@ -1,5 +1,6 @@
 //! Finding the modules in a file of any kind.
 
+use cubuild::Image;
 use cubuild::internals::text::shown;
 use memchr::memmem::Finder;
 use object::read::archive::ArchiveFile;
@@ -114,10 +115,11 @@ fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
             _ => {}
         }
     }
-    // Once device code has been linked, its relocatable inputs are never loaded.
-    let mut modules = if linked.is_empty() { relocatable } else { linked };
-    modules.extend(embedded);
-    Ok(modules)
+    relocatable.iter_mut().for_each(|module| module.storage = Storage::Relocatable);
+    // Once device code has been linked, only the PTX among its inputs is ever loaded.
+    let has_ptx = |module: &Module| module.images().any(Image::is_ptx);
+    relocatable.retain(|module| linked.is_empty() || has_ptx(module));
+    Ok([linked, relocatable, embedded].into_iter().flatten().collect())
 }
 
 /// Finds device code among other data. What does not read as such is other data, not damage.

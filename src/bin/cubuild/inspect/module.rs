@@ -19,11 +19,20 @@ pub struct Module {
     pub entries: Vec<Entry>,
 }
 
+impl Module {
+    /// The entries that a driver can load.
+    pub fn images(&self) -> impl Iterator<Item = Image> {
+        self.entries.iter().filter_map(|entry| entry.code.image())
+    }
+}
+
 /// How a module sits in its file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
     /// It is the file, or lies in one of nvcc's sections.
     Declared,
+    /// Input to a device link. The driver links its PTX anew for a GPU that the result does not fit.
+    Relocatable,
     /// A fatbin among the program's data, as `include_bytes!` leaves it.
     Embedded,
     /// A cubin or PTX among the program's data. The program itself chooses between such images.

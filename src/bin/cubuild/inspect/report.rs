@@ -26,7 +26,7 @@ pub fn json(modules: &[Module], judgements: &[Judgement]) -> Value {
         json!({
             "member": module.member,
             "offset": module.offset,
-            "embedded": module.storage != Storage::Declared,
+            "embedded": matches!(module.storage, Storage::Embedded | Storage::Loose),
             "images": module.entries.iter().map(entry).collect::<Value>(),
         })
     };

@@ -51,10 +51,21 @@ pub fn judge(modules: &[Module], gpu: Capability, driver: Option<Version>) -> Ju
         with_code = modules.iter().collect();
     }
     // Beside linked code, LTO code is that link's input, and is never loaded itself.
-    let loads = |module: &&Module| module.entries.iter().any(|entry| entry.code.image().is_some());
+    let loads = |module: &&Module| module.images().next().is_some();
     if with_code.iter().any(loads) {
         with_code.retain(loads);
     }
+    // A device link's result has the machine code of its inputs, and where that does not fit they decide.
+    let machine_code = |module: &Module| -> BTreeSet<Image> {
+        module.images().filter(|image| !image.is_ptx()).collect()
+    };
+    let inputs = with_code.iter().filter(|module| module.storage == Storage::Relocatable);
+    let inputs: BTreeSet<_> = inputs.map(|module| machine_code(module)).collect();
+    with_code.retain(|module| {
+        let is_linked = module.storage == Storage::Declared
+            && inputs.contains(&module.images().collect::<BTreeSet<_>>());
+        !is_linked || Image::chosen(module.images(), gpu).is_some()
+    });
     let (loose, mut outcomes): (Vec<_>, Vec<_>) = with_code
         .into_iter()
         .map(|module| outcome(module, gpu, driver))
@@ -68,7 +79,7 @@ pub fn judge(modules: &[Module], gpu: Capability, driver: Option<Version>) -> Ju
 }
 
 fn outcome(module: &Module, gpu: Capability, driver: Option<Version>) -> Outcome<'_> {
-    let image = Image::chosen(module.entries.iter().filter_map(|entry| entry.code.image()), gpu);
+    let image = Image::chosen(module.images(), gpu);
     let entry = image.and_then(|_| module.entries.iter().find(|entry| entry.code.image() == image));
     let needs_driver = entry
         .and_then(|entry| entry.driver)
