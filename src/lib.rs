@@ -46,6 +46,7 @@ pub use plan::Plan;
 pub mod internals {
     pub use crate::builder::{Checked, Destination, Options, Pipeline};
     pub use crate::cargo::Libraries;
+    pub use crate::compile::DriverLibrary;
 
     pub mod arch {
         pub use crate::arch::*;

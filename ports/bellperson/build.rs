@@ -16,7 +16,7 @@ fn kernel() {
     std::fs::write(&source, text).unwrap();
 
     let mut build = cubuild::Build::new();
-    // For Blackwell, CUDA 13.0's optimiser had not finished this source after eight minutes.
+    // For Blackwell, CUDA 13.0's optimiser takes more than eight minutes over this source.
     // A lower level is no way out: carries pass between functions that must be inlined.
     let stalls = |plan: cubuild::Plan| {
         let has_blackwell = plan.images().iter().any(|image| image.capability().major() >= 10);

@@ -91,6 +91,15 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Entry>> {
     if items.is_empty() {
         return Err(Error::new("the architecture list names no architecture").hint(SPELLING));
     }
+    let is_number = |item: &str, longest| item.len() <= longest && item.parse::<u8>().is_ok();
+    for pair in items.windows(2) {
+        let (typed, meant) = (pair.join(","), pair.join("."));
+        let is_decimal = is_number(&pair[0], 2) && is_number(&pair[1], 1) && text.contains(&typed);
+        if is_decimal && entry(&pair[0], dialect).is_err() && entry(&meant, dialect).is_ok() {
+            return Err(Error::new(format!("`{typed}` is not a GPU architecture"))
+                .hint(format!("did you mean `{meant}`? A comma separates entries")));
+        }
+    }
     items.iter().map(|item| entry(item, dialect)).collect()
 }
 
@@ -212,6 +221,14 @@ mod tests {
     }
 
     #[test]
+    fn a_decimal_comma_is_pointed_out() {
+        let hint = |text| parse(text, Dialect::CMake).unwrap_err().hints()[0].clone();
+        assert!(hint("7.5;8,6").starts_with("did you mean `8.6`?"));
+        assert_eq!(hint("8;6"), "did you mean `80`?");
+        assert_eq!(hint("75,8"), "did you mean `80`?");
+    }
+
+    #[test]
     fn lists_read_as_people_type_them() {
         for text in [
             "80;90a",
@@ -239,7 +256,7 @@ mod tests {
             ("80;banana", "`banana`"),
             ("80a", "`80a`"),
             ("90f", "`90f`"),
-            ("8,6", "`8`"),
+            ("8,6", "`8.6`"),
             ("12", "`120`"),
             ("860", "`86`"),
             ("natve", "`native`"),

@@ -6,7 +6,6 @@ use super::interface::Learnt;
 use super::publish::Produced;
 use super::{Destination, Pipeline};
 use crate::error::Result;
-use crate::files;
 use crate::generate::host_api;
 use crate::generate::rust::RustModule;
 use crate::plan::Output;
@@ -51,6 +50,7 @@ impl Pipeline<'_> {
             ));
         }
         let api = host_api::merge(sources);
+        produced.functions = api.functions.iter().map(|function| function.name.clone()).collect();
         let refused = api.refused.iter().filter(|_| learnt.is_some());
         produced.messages.extend(refused.map(|(function, why)| {
             format!("note: `{function}` is not declared in `{name}.h` and `{name}.rs`: {why}")
@@ -69,7 +69,7 @@ impl Pipeline<'_> {
                     "note: `{}` is not cubuild's, so the generated header does not replace it",
                     path.display()
                 )),
-                false => files::publish(&path, &header)?,
+                false => to.offer(&path, &header)?,
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod checking;
 mod host_api;
 mod interface;
+mod ledger;
 #[cfg(feature = "config")]
 mod manifest;
 mod outputs;

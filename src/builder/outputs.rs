@@ -1,10 +1,11 @@
 //! What a build script calls last.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, process};
 
-use super::request::check_name;
+use super::request::{check_name, is_toolkit_library};
 use super::{Build, Destination, Options, Pipeline};
 use crate::cargo::{self, Directives};
 use crate::detect::{Facts, System};
@@ -12,7 +13,13 @@ use crate::error::{Error, Result};
 use crate::plan::{Output, Plan};
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
-static NAMES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static EARLIER: Mutex<Vec<Made>> = Mutex::new(Vec::new());
+
+struct Made {
+    name: String,
+    /// A library's `extern "C"` functions.
+    functions: Vec<String>,
+}
 
 /// What an output made.
 #[derive(Clone, Debug)]
@@ -120,9 +127,9 @@ impl Build {
     }
 
     fn output(&self, output: Output, name: &str) -> Result<Built> {
-        check_name(name)?;
-        let mut taken = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
-        if taken.iter().any(|other| other == name) {
+        check_name(name, output)?;
+        let mut earlier = EARLIER.lock().unwrap_or_else(PoisonError::into_inner);
+        if earlier.iter().any(|other| other.name == name) {
             let error =
                 Error::new(format!("this script has already made an output named `{name}`"));
             return Err(
@@ -135,9 +142,12 @@ impl Build {
                 .hint("call it from `build.rs`, or use `cubuild compile` outside Cargo")
         })?;
         let to = Destination::out_dir(&facts.cargo.current_dir.join(out_dir), name);
+        if earlier.is_empty() {
+            to.withdraw_earlier_offers();
+        }
         let mut directives = Directives::new(&facts);
         let built = Pipeline::new(self, output, facts, &Options::default())
-            .and_then(|pipeline| self.run(pipeline, name, &to, &mut directives));
+            .and_then(|pipeline| self.run(pipeline, name, &to, &mut directives, &mut earlier));
         to.remove_products_except(built.as_ref().map_or(&[], Built::files));
         if built.is_err() {
             // A script that goes on without CUDA must not find last time's code, and must run
@@ -148,7 +158,6 @@ impl Build {
             directives.watch(sources.flatten().chain(self.includes.iter().cloned()));
             directives.watch(self.sources.iter().map(|source| source.path.clone()));
         }
-        taken.extend(built.is_ok().then(|| name.to_owned()));
         directives.print();
         built
     }
@@ -159,6 +168,7 @@ impl Build {
         name: &str,
         to: &Destination,
         directives: &mut Directives,
+        earlier: &mut Vec<Made>,
     ) -> Result<Built> {
         let optional =
             pipeline.sources.iter().enumerate().filter(|(_, (source, _))| source.optional);
@@ -192,7 +202,11 @@ impl Build {
                 &[&self.host_flags[..], &pipeline.request.flags.passed].concat(),
             )?;
             let produced = pipeline.produce(&plan, name, to)?;
+            refuse_shared_functions(name, &produced.functions, earlier)?;
             directives.extend(links);
+            if let Some(library) = self.library_in_flags().filter(|_| own.is_some()) {
+                directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
+            }
             if self.interface.binding == Some(crate::Binding::Cust) {
                 directives.extend(cargo::driver_for_cust(
                     &pipeline.facts.variables.cust_roots,
@@ -215,8 +229,33 @@ impl Build {
             crate::files::create_folder(&to.exported())?;
             directives.export("include", &to.exported());
         }
+        earlier.push(Made { name: name.to_owned(), functions: produced.functions });
         Ok(Built { plan, files: produced.files, rust_module: to.module(name) })
     }
+
+    /// A toolkit library that a flag names and `link` does not.
+    fn library_in_flags(&self) -> Option<&str> {
+        let words = self.flags.iter().flat_map(|flag| flag.split_whitespace());
+        let named = words.filter_map(|word| word.strip_prefix("-l"));
+        let is_linked = |name: &str| self.libraries.iter().any(|linked| linked.contains(name));
+        named.filter(|name| is_toolkit_library(name)).find(|name| !is_linked(name))
+    }
+}
+
+/// A linker takes the first library that has a name, and says nothing of the second.
+fn refuse_shared_functions(name: &str, functions: &[String], earlier: &[Made]) -> Result<()> {
+    let own: HashSet<&String> = functions.iter().collect();
+    for Made { name: other, functions } in earlier {
+        if let Some(function) = functions.iter().find(|function| own.contains(function)) {
+            return Err(Error::new(format!(
+                "the libraries `{other}` and `{name}` both define `{function}`"
+            ))
+            .hint(
+                "a program can call only one of them: give each its own name, as with a `define`",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn or_exit(built: Result<Built>) -> Built {

@@ -143,7 +143,7 @@ impl<'a> Pipeline<'a> {
         name: &str,
         to: &super::Destination,
     ) -> Result<super::publish::Produced> {
-        super::request::check_name(name)?;
+        super::request::check_name(name, self.request.output)?;
         let job = self.job(plan, name, to.own_store.clone())?;
         let compiled = compile::compile(&job)?;
         self.publish(plan, &job, compiled, to)

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Pipeline;
+use super::ledger::Ledger;
 use crate::compile::compile_commands;
 use crate::compile::{Compiled, Job};
 use crate::error::{Error, Result};
@@ -22,12 +23,14 @@ pub struct Destination {
     /// The products' folder below it: empty, or ending in `/`.
     pub(super) products: String,
     pub(super) own_store: Option<PathBuf>,
+    /// None outside Cargo, where the folder is the user's.
+    ledger: Option<Ledger>,
 }
 
 impl Destination {
     /// Everything straight into `folder`, beside whatever it holds.
     pub fn folder(folder: &Path) -> Self {
-        Self { root: folder.to_owned(), products: String::new(), own_store: None }
+        Self { root: folder.to_owned(), products: String::new(), own_store: None, ledger: None }
     }
 
     /// ```text
@@ -39,7 +42,19 @@ impl Destination {
     /// ```
     pub(super) fn out_dir(out_dir: &Path, name: &str) -> Self {
         let own_store = Some(out_dir.join(".cubuild-steps").join(name));
-        Self { root: out_dir.to_owned(), products: format!("{name}/"), own_store }
+        let ledger = Some(Ledger::of(out_dir));
+        Self { root: out_dir.to_owned(), products: format!("{name}/"), own_store, ledger }
+    }
+
+    /// Writes a file that other code includes by its name.
+    pub(super) fn offer(&self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.ledger.iter().try_for_each(|ledger| ledger.enter(path, bytes.as_ref()))?;
+        files::publish(path, bytes)
+    }
+
+    /// Removes what the script's earlier run offered: a header or an output may be gone by now.
+    pub(super) fn withdraw_earlier_offers(&self) {
+        self.ledger.iter().for_each(Ledger::withdraw_all);
     }
 
     pub(super) fn product_folder(&self) -> PathBuf {
@@ -91,6 +106,8 @@ pub struct Produced {
     pub messages: Vec<String>,
     /// The files that were read, and the folders where a new header would be found.
     pub watched: Vec<PathBuf>,
+    /// A library's `extern "C"` functions.
+    pub functions: Vec<String>,
     /// How many steps the cache did not have.
     pub misses: usize,
 }
@@ -135,12 +152,11 @@ impl Pipeline<'_> {
         if let Some(path) = &self.build.compile_commands {
             let path = self.facts.cargo.current_dir.join(path);
             let earlier = fs::read_to_string(&path).unwrap_or_default();
-            files::publish(
-                &path,
-                compile_commands::merge(&earlier, job, &self.facts.cargo.current_dir.join(include)),
-            )?;
+            let include = self.facts.cargo.current_dir.join(include);
+            files::publish(&include.join(compile_commands::STAND_IN), "")?;
+            files::publish(&path, compile_commands::merge(&earlier, job, &include))?;
         }
-        files::publish(&to.module(job.name), module.text())?;
+        to.offer(&to.module(job.name), module.text())?;
         Ok(produced)
     }
 
@@ -150,7 +166,7 @@ impl Pipeline<'_> {
         let mut produced = Produced { watched: self.export_headers(to)?, ..Produced::default() };
         self.add_launchers(&mut module, name, None, &mut produced)?;
         self.add_host_api(&mut module, name, None, to, &mut produced)?;
-        files::publish(&to.module(name), module.text())?;
+        to.offer(&to.module(name), module.text())?;
         Ok(produced)
     }
 
@@ -209,17 +225,17 @@ impl Pipeline<'_> {
             .collect();
         for original in &originals {
             let own_name = original.file_name().filter(|_| !original.is_dir()).unwrap_or_default();
-            copy_tree(original, &to.exported().join(own_name), &to.root)?;
+            copy_tree(original, &to.exported().join(own_name), to)?;
         }
         Ok(originals)
     }
 }
 
-fn copy_tree(from: &Path, to: &Path, out_dir: &Path) -> Result<()> {
+fn copy_tree(from: &Path, to: &Path, destination: &Destination) -> Result<()> {
     if !from.is_dir() {
-        return files::publish(to, files::read(from)?);
+        return destination.offer(to, files::read(from)?);
     }
-    if out_dir.starts_with(from.canonicalize().as_deref().unwrap_or(from)) {
+    if destination.root.starts_with(from.canonicalize().as_deref().unwrap_or(from)) {
         let error = Error::new(format!(
             "`{}` cannot be exported: it holds the build's own output",
             from.display()
@@ -227,7 +243,7 @@ fn copy_tree(from: &Path, to: &Path, out_dir: &Path) -> Result<()> {
         return Err(error.hint("export the folder of the headers alone"));
     }
     for entry in fs::read_dir(from).map_err(|cause| Error::io("read", from, &cause))?.flatten() {
-        copy_tree(&entry.path(), &to.join(entry.file_name()), out_dir)?;
+        copy_tree(&entry.path(), &to.join(entry.file_name()), destination)?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use crate::detect::{Variable, Variables};
 use crate::error::{Error, Result};
 use crate::flags::{Flags, refuse_files_of_flags};
 use crate::generate::names::{self, Name, OWN_CONSTANTS};
+use crate::parts::Part;
 use crate::plan::{FileRequest, Output, Request};
 use crate::text::{shown, unwrapped};
 
@@ -16,6 +17,8 @@ use crate::text::{shown, unwrapped};
 const MOST_ITEMS: usize = 10_000;
 /// Linux passes no argument longer than 128 KiB.
 const LONGEST_ARGUMENT: usize = 100_000;
+/// gcc hands all of a source's arguments on in one variable, which has the same limit.
+const LONGEST_COMMAND: usize = 120_000;
 const LONGEST_NAME: usize = 100;
 
 impl Build {
@@ -94,7 +97,24 @@ impl Build {
                 return Err(Error::new(message).hint("for text, `constant(name, text)` escapes it"));
             }
         }
-        Ok(())
+        self.check_command_length()
+    }
+
+    fn check_command_length(&self) -> Result<()> {
+        const QUOTING: usize = 8;
+        let length =
+            |texts: &[String]| texts.iter().map(|text| text.len() + QUOTING).sum::<usize>();
+        let own = self.sources.iter().map(|source| length(&source.defines) + length(&source.flags));
+        let includes = self.includes.iter().map(|folder| folder.as_os_str().len() + QUOTING);
+        let shared = [&self.defines, &self.flags, &self.host_flags].map(|texts| length(texts));
+        let total = includes.chain(shared).chain(own.max()).sum::<usize>();
+        if total <= LONGEST_COMMAND {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "a source's defines, flags and include folders take {total} bytes, and the limit is {LONGEST_COMMAND}"
+        ))
+        .hint("put the defines in a header"))
     }
 
     pub(super) fn request(
@@ -127,6 +147,12 @@ impl Build {
         }
         flags.lto |= self.lto;
         flags.rdc |= self.rdc || flags.lto;
+        if flags.lto && (self.device_debug || flags.has(&["-G", "--device-debug"])) {
+            return Err(Error::new(
+                "`lto` optimises device code, and `device_debug` (`-G`) forbids that",
+            )
+            .hint("to debug, set `rdc` in place of `lto`"));
+        }
         if flags.rdc && matches!(output, Output::Cubin | Output::Ptx) {
             return Err(Error::new(
                 "`rdc` and `lto` link all sources into one, and `cubin` and `ptx` keep them apart",
@@ -146,13 +172,25 @@ impl Build {
 }
 
 /// Refuses an output's name that could not name a file, a library and a Cargo directive.
-pub(super) fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name(name: &str, output: Output) -> Result<()> {
+    let is_systems = ["c", "dl", "gcc", "gcc_s", "m", "pthread", "rt"].contains(&name);
+    if output == Output::Library && (is_systems || is_toolkit_library(name)) {
+        return Err(Error::new(format!(
+            "a library named `{name}` would hide the real `lib{name}` from the linker"
+        ))
+        .hint(format!("name it `{name}_kernels`")));
+    }
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     if is_plain && !name.is_empty() && !name.starts_with('-') && name.len() <= LONGEST_NAME {
         return Ok(());
     }
     Err(Error::new(format!("`{}` cannot name an output", shown(name)))
         .hint(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`, with no folder or extension, like `kernels`")))
+}
+
+pub(super) fn is_toolkit_library(name: &str) -> bool {
+    let name = name.trim_end_matches("_static");
+    matches!(name, "cuda" | "cudart" | "cudadevrt") || Part::with_library(name).is_some()
 }
 
 fn check_define(define: &str) -> Result<()> {

@@ -116,9 +116,12 @@ impl Pipeline<'_> {
         )?
         .passed;
         flags.extend(self.build.device_debug.then(|| "-G".to_owned()));
-        // Linked code gets its registers in the link.
-        let reports = self.reports_resources() && !self.request.flags.rdc;
-        flags.extend(reports.then(|| "--resource-usage".to_owned()));
+        // Linked code gets its registers in the link, but only ptxas knows the spills.
+        if self.reports_resources() && !self.request.flags.lto {
+            flags.push(
+                if self.request.flags.rdc { "-Xptxas=-v" } else { "--resource-usage" }.to_owned(),
+            );
+        }
         Ok(flags)
     }
 

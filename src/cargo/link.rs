@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::driver;
+use crate::compile::DriverLibrary;
 use crate::detect::{CargoFacts, Toolkit};
 use crate::error::{Error, Result};
 use crate::parts::Part;
@@ -22,13 +24,6 @@ const NEEDS: [(&str, &str); 7] = [
     ("nvrtc_static", "nvrtc-builtins_static nvptxcompiler_static"),
     ("nvJitLink_static", "nvptxcompiler_static"),
 ];
-
-/// The libraries that come with the driver. A toolkit has at most their stubs.
-const DRIVER_LIBRARIES: [&str; 2] = ["cuda", "nvidia-ml"];
-
-/// Where WSL, GKE's containers and NixOS keep the driver, and linkers do not look.
-const DRIVER_FOLDERS: [&str; 3] =
-    ["/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
 
 /// How a static library gets the CUDA runtime.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,7 +60,7 @@ impl Libraries<'_> {
         cargo: &CargoFacts,
         flags: &[String],
     ) -> Result<Vec<String>> {
-        let mut linker = Linker { toolkit, cargo, lines: Vec::new() };
+        let mut linker = Linker { folder, toolkit, cargo, lines: Vec::new() };
         if let Some(name) = self.own {
             linker.add(format!("rustc-link-search=native={}", folder.display()));
             linker.add(format!("rustc-link-lib=static={name}"));
@@ -102,22 +97,9 @@ impl Libraries<'_> {
     }
 }
 
-/// Links the driver as cust does. Its own build script links nothing under `DOCS_RS`, and does not
-/// run again when that is unset, so one documentation build would break every later one.
-pub fn driver_for_cust(roots: &[PathBuf], toolkit: &Toolkit) -> Vec<String> {
-    let folders = roots.iter().map(|root| root.join("lib64")).chain(toolkit.lib.iter().cloned());
-    let mut folders = folders.flat_map(|folder| [folder.join("stubs"), folder]);
-    let has_driver = |folder: &PathBuf| {
-        ["libcuda.so", "cuda.lib"].iter().any(|name| folder.join(name).is_file())
-    };
-    let search = folders
-        .find(has_driver)
-        .map(|folder| format!("rustc-link-search=native={}", folder.display()));
-    let lines = ["rerun-if-env-changed=CUDA_LIBRARY_PATH", "rustc-link-lib=dylib=cuda"];
-    search.into_iter().chain(lines.map(String::from)).collect()
-}
-
 struct Linker<'a> {
+    /// The output's own folder.
+    folder: &'a Path,
     toolkit: &'a Toolkit,
     cargo: &'a CargoFacts,
     lines: Vec<String>,
@@ -163,21 +145,18 @@ impl Linker<'_> {
 
     fn link(&mut self, name: &str) -> Result<()> {
         // Only the driver's libraries may come from the stubs: those are never the ones that run.
-        let is_drivers = DRIVER_LIBRARIES.contains(&name);
+        let of_driver = DriverLibrary::named(name);
+        let is_drivers = of_driver.is_some();
         let stubs =
             self.toolkit.lib.iter().map(|folder| folder.join("stubs")).filter(|_| is_drivers);
         let folders: Vec<PathBuf> = self.toolkit.lib.iter().cloned().chain(stubs).collect();
         let Some((folder, spec)) =
             folders.iter().find_map(|folder| Some((folder, self.spec_in(folder, name)?)))
         else {
-            if is_drivers && !self.is_windows() {
-                // An installed driver always has this name, and only sometimes the one without `.1`.
-                let file = format!("lib{name}.so.1");
-                let has_driver = |folder: &&str| Path::new(folder).join(&file).exists();
-                if let Some(folder) = DRIVER_FOLDERS.into_iter().find(has_driver) {
-                    self.add(format!("rustc-link-search=native={folder}"));
-                }
-                self.add(format!("rustc-link-lib=dylib:+verbatim={file}"));
+            if let Some(library) = of_driver.filter(|_| !self.is_windows()) {
+                let lines =
+                    driver::without_toolkits_stub(library, self.folder, self.toolkit, self.cargo)?;
+                lines.into_iter().for_each(|line| self.add(line));
                 return Ok(());
             }
             return Err(self.missing(name, &folders));
@@ -248,7 +227,10 @@ impl Linker<'_> {
             }
             (_, Some(part)) => format!(" --with {}", part.name),
             (_, None) => {
-                return error.hint(match nearest(name, Part::libraries().map(|part| part.name)) {
+                // cuDNN and NCCL are close to several, and are none of them.
+                let starts_alike = |meant: &&str| meant.get(..3) == name.to_lowercase().get(..3);
+                let meant = nearest(name, Part::libraries().map(|part| part.name));
+                return error.hint(match meant.filter(starts_alike) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "`link` is for the toolkit's libraries; for others, print `cargo::rustc-link-lib`".to_owned(),
                 });

@@ -1,9 +1,11 @@
 //! What a build script tells Cargo. Directives are gathered as values, and printed last.
 
+mod driver;
 mod link;
 mod watch;
 
-pub use link::{Cudart, Libraries, driver_for_cust};
+pub use driver::driver_for_cust;
+pub use link::{Cudart, Libraries};
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::Write;

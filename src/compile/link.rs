@@ -31,7 +31,11 @@ pub fn linked_pairs<'a>(of_sources: impl Iterator<Item = &'a Gencode>) -> Vec<Ge
 /// Returns the name of the result there, and the linker's messages.
 pub fn device_link(context: &Context<'_>, inputs: &[String]) -> Result<(String, String)> {
     let job = context.job;
-    let pairs = linked_pairs(job.units.iter().flat_map(|unit| &unit.pairs));
+    let mut pairs = linked_pairs(job.units.iter().flat_map(|unit| &unit.pairs));
+    if pairs.is_empty() {
+        // The driver links a library's PTX as it loads. With no pair, nvcc would link for its default.
+        pairs.extend(job.units.iter().flat_map(|unit| &unit.pairs).min());
+    }
     let is_library = job.output == Output::Library;
     let output = if is_library { "cubuild.link.o" } else { "cubuild.link.fatbin" };
 
@@ -79,7 +83,9 @@ fn run_link(context: &Context<'_>, args: &[String]) -> Result<Result<String, Fai
     let (job, toolkit) = (context.job, context.job.toolkit);
     let mut link = nvcc::command(job);
     link.args(args).current_dir(context.scratch);
-    let files = toolkit.lib.iter().flat_map(fs::read_dir).flatten().flatten();
+    // In a cross build the toolkit's folders are the target's, and nvlink needs this machine's.
+    let own = toolkit.root.join("lib");
+    let files = [&own].into_iter().chain(&toolkit.lib).flat_map(fs::read_dir).flatten().flatten();
     let mut libraries =
         files.filter(|file| file.file_name().to_string_lossy().starts_with("libnvvm.so"));
     let is_misplaced =

@@ -8,6 +8,7 @@ pub mod cache;
 pub mod compile_commands;
 mod context;
 mod depfile;
+mod driver_stub;
 mod dryrun;
 pub mod examine;
 mod extra_steps;
@@ -33,6 +34,7 @@ mod tasks;
 mod unit;
 mod whole;
 
+pub use driver_stub::DriverLibrary;
 pub use job::{Job, Language, Unit};
 pub use link::linked_pairs;
 

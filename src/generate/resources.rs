@@ -1,6 +1,12 @@
 //! Turns what `--resource-usage` makes ptxas and nvlink print into one table.
 
+use std::collections::HashMap;
 use std::fmt::Write;
+
+use crate::signature::demangle;
+
+/// nvlink names no image when it links only one.
+const ONLY_IMAGE: &str = "linked";
 
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Row {
@@ -11,6 +17,7 @@ struct Row {
     stack: u64,
     spill_stores: u64,
     spill_loads: u64,
+    from_linker: bool,
 }
 
 /// Replaces the tools' reports among `messages` by the table.
@@ -22,11 +29,13 @@ pub fn tabulate(messages: &mut Vec<String>) {
         *message = lines.collect::<Vec<_>>().join("\n");
     }
     messages.retain(|message| !message.is_empty());
+    let mut rows = with_linkers_figures(rows);
     rows.sort();
     rows.dedup();
     let mut table =
         String::from("image     registers  shared B  stack B  spilled B  reloaded B  kernel");
-    for Row { kernel, image, registers, shared, stack, spill_stores, spill_loads } in &rows {
+    for Row { kernel, image, registers, shared, stack, spill_stores, spill_loads, .. } in &rows {
+        let kernel = demangle(kernel);
         let _ = write!(
             table,
             "\n{image:<9} {registers:>9} {shared:>9} {stack:>8} {spill_stores:>10} {spill_loads:>11}  {kernel}"
@@ -37,6 +46,24 @@ pub fn tabulate(messages: &mut Vec<String>) {
     } else {
         table
     });
+}
+
+/// One row for each kernel and image. The linker counts the functions that a kernel calls, and ptxas the spills.
+fn with_linkers_figures(rows: Vec<Row>) -> Vec<Row> {
+    let (linked, mut assembled): (Vec<Row>, Vec<Row>) =
+        rows.into_iter().partition(|row| row.from_linker);
+    let mut linked: HashMap<_, _> =
+        linked.into_iter().map(|row| ((row.kernel.clone(), row.image.clone()), row)).collect();
+    // A template's instance comes from each source that uses it.
+    assembled.sort();
+    assembled.dedup();
+    for row in &mut assembled {
+        let mut take = |image: &str| linked.remove(&(row.kernel.clone(), image.to_owned()));
+        if let Some(whole) = take(&row.image).or_else(|| take(ONLY_IMAGE)) {
+            (row.registers, row.shared, row.stack) = (whole.registers, whole.shared, whole.stack);
+        }
+    }
+    assembled.into_iter().chain(linked.into_values()).collect()
 }
 
 /// Returns whether the line is part of a report.
@@ -50,9 +77,12 @@ fn read(line: &str, rows: &mut Vec<Row>, is_about_last_row: &mut bool) -> bool {
         || (from_linker && line.contains("Function properties"))
     {
         let target = line.split_once("(target: ").and_then(|(_, rest)| rest.split(')').next());
-        let (kernel, image) =
-            (quoted.first().unwrap_or(&""), quoted.get(1).copied().or(target).unwrap_or("linked"));
-        rows.push(Row { kernel: (*kernel).to_owned(), image: image.to_owned(), ..Row::default() });
+        let (kernel, image) = (
+            quoted.first().unwrap_or(&""),
+            quoted.get(1).copied().or(target).unwrap_or(ONLY_IMAGE),
+        );
+        let (kernel, image) = ((*kernel).to_owned(), image.to_owned());
+        rows.push(Row { kernel, image, from_linker, ..Row::default() });
         *is_about_last_row = true;
     } else if let Some((_, function)) = line.split_once("Function properties for ") {
         // Device functions that were not inlined get a report too.

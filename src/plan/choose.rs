@@ -220,7 +220,14 @@ impl Planner<'_> {
             return Ok(());
         }
         let cuda = self.toolkit.version();
-        let error = Error::new(format!("this code needs CUDA {wanted}, and the toolkit is {cuda}"));
+        let mut error =
+            Error::new(format!("this code needs CUDA {wanted}, and the toolkit is {cuda}"));
+        if wanted.comparators.iter().any(|bound| bound.patch.is_some_and(|patch| patch > 0)) {
+            error = error.hint(format!(
+                "a third number is compared with nvcc's build, here {}, and not with the update: leave it out",
+                self.toolkit.nvcc.build
+            ));
+        }
         let releases = [13, 12]
             .into_iter()
             .flat_map(|major| (0..10).map(move |minor| Version::new(major, minor)));

@@ -22,7 +22,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-pub use demangle::ANONYMOUS;
+pub use demangle::{ANONYMOUS, demangle};
 pub use read::{DevicePass, enumerators};
 pub use store::Store;
 pub use wide::widen;

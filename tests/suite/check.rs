@@ -208,17 +208,27 @@ fn full_cub_and_thrust_are_silent_and_their_traps_are_not() {
 #[ignore = "needs a CUDA toolkit and downloads: cargo xtask test --all"]
 fn full_sppark_is_silent() {
     let sandbox = Sandbox::new();
+    let run = sandbox
+        .cubuild("check --json --archs 80-real correct/msm.cu correct/ntt.cu -DFEATURE_BN254")
+        .dir(fixtures());
+    assert_eq!(findings(&with_sppark(run).ok()), []);
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit and downloads: cargo xtask test --all"]
+fn full_supraseal_is_silent() {
+    let sandbox = Sandbox::new();
+    let source = support::registry_crate("supraseal-c2", "0.1.2").join("cuda/groth16_cuda.cu");
+    let run = sandbox.cubuild("check --json --archs 80-virtual -DFEATURE_BLS12_381 -DTAKE_RESPONSIBILITY_FOR_ERROR_MESSAGE");
+    assert_eq!(findings(&with_sppark(run.arg(source)).ok()), []);
+}
+
+fn with_sppark(run: Run) -> Run {
     let folders = [
         support::registry_crate("sppark", "0.1.16").join("sppark"),
         support::registry_crate("blst", "0.3.17").join("blst/src"),
     ];
-    let run = sandbox
-        .cubuild("check --json --archs 80-real correct/msm.cu correct/ntt.cu -DFEATURE_BN254")
-        .dir(fixtures());
-    assert_eq!(
-        findings(&folders.iter().fold(run, |run, folder| run.arg("-I").arg(folder)).ok()),
-        []
-    );
+    folders.iter().fold(run, |run, folder| run.arg("-I").arg(folder))
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Device code that is linked across sources, and what can be asked about the result.
 
-use crate::support::{Sandbox, toolkit};
+use crate::support::{Sandbox, any_toolkit, conda_program, toolkit};
 
 fn two_sources() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -88,6 +88,81 @@ fn resources_are_reported_on_request() {
             table.iter().any(|row| row[0] == "sm_90" && row[1] != "0" && row[6] == "call"),
             "{table:?}"
         );
+    }
+
+    sandbox.write(
+        "spill.cu",
+        r#"
+        template <int N> __global__ void spill(float *p) {
+          float held[N];
+          _Pragma("unroll") for (int i = 0; i < N; i++) held[i] = p[i];
+          __syncthreads();
+          _Pragma("unroll") for (int i = 0; i < N; i++) p[i + 99] = held[N - 1 - i];
+        }
+        template __global__ void spill<60>(float *);"#,
+    );
+    for (mode, archs) in [("", "80"), ("--rdc", "80"), ("--rdc", "80;90")] {
+        let line =
+            format!("compile spill.cu --resource-usage --archs {archs} {mode} -- -maxrregcount=24");
+        let report = sandbox.cubuild(&line).ok().stderr;
+        let table: Vec<Vec<&str>> =
+            report.lines().skip(1).map(|row| row.split_whitespace().collect()).collect();
+        assert_eq!(table.len(), archs.split(';').count(), "{report}");
+        assert_eq!([table[0][0], table[0][6]], ["sm_80", "spill<60>"]);
+        assert_ne!(table[0][4], "0", "{report}");
+    }
+}
+
+/// An H100 runs the first two and refuses the third.
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_linked_library_reaches_later_gpus_through_its_ptx() {
+    let sandbox = two_sources();
+    sandbox.write(
+        "main.c",
+        "void call(int *);\nint main(int count, char **words) { if (count > 9) call(0); }",
+    );
+    let root = any_toolkit().canonicalize().unwrap().ancestors().nth(2).unwrap().to_owned();
+    for (archs, verdict) in [("80", "jit"), ("80-virtual", "jit"), ("80-real", "none")] {
+        let line = format!("compile caller.cu callee.cu main.c --rdc --emit lib --archs {archs}");
+        sandbox.cubuild(&line).ok().never_says("warning");
+        let folders = ["lib", "lib64"].map(|folder| format!("-L{}", root.join(folder).display()));
+        let link = sandbox.run("g++").args(folders);
+        link.args(
+            "libkernels.a -lcudadevrt -lcudart_static -ldl -lrt -lpthread -o program".split(' '),
+        )
+        .ok();
+        for file in ["libkernels.a", "program"] {
+            let report = sandbox.bare(&format!("inspect {file} --json --gpu 9.0")).ok().json();
+            assert_eq!(report["verdict"], verdict, "{archs} {file}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "downloads clangd: cargo xtask test --all"]
+fn full_clangd_reads_what_nvcc_builds() {
+    // The package `clang` has the headers that make clangd read CUDA.
+    let clangd = conda_program("clang-tools=22 clang=22", "clangd");
+    let sandbox = Sandbox::new();
+    sandbox.write("one/a.h", "").write("two/b.h", "").write(
+        "k.cu",
+        r#"
+        #include <cubuild/target.h>
+        #include <a.h>
+        #include <b.h>
+        __global__ void k(float *x) { x[threadIdx.x] = sinf(x[A + B + C + D]); __syncthreads(); }
+        void go(float *x) { k<<<1, 1>>>(x); }"#,
+    );
+    for release in ["12.8", "13.0"] {
+        let line = "compile k.cu --emit lib --archs 80 --compile-commands compile_commands.json \
+                    -- -DA=1,B=2 --include-path one,two -Xcompiler=-DC=3,-DD=4";
+        sandbox.bare(line).nvcc(toolkit(release)).ok();
+        sandbox
+            .run(&clangd)
+            .args(["--check=k.cu", "--check-lines=1"])
+            .ok()
+            .says("completed, 0 errors");
     }
 }
 

@@ -197,7 +197,7 @@ fn libraries_are_named_as_people_type_them() {
             ("nvjpeg_static", "link the shared library, `nvjpeg`"),
             ("nvtx", "headers alone"),
             ("cublass", "did you mean `cublas`?"),
-            ("cudnn_ops_infer", "print `cargo::rustc-link-lib`"),
+            ("cudnn", "print `cargo::rustc-link-lib`"),
         ] {
             // NVIDIA's installer has the static ones.
             match linking(name).try_fatbin(name) {
@@ -208,6 +208,46 @@ fn libraries_are_named_as_people_type_them() {
     );
     project.write("a.cu", "");
     project.cargo("check -vv").ok().says("cudart").says("=cudadevrt").says("nvidia-ml");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn the_driver_links_with_or_without_one() {
+    let project = Project::new(
+        "driver",
+        r#"cubuild::Build::new().file("a.cu").link("cuda").static_lib("start");"#,
+    );
+    project.write("a.cu", "#include <cuda.h>\nextern \"C\" int start() { return cuInit(0); }");
+    project.write(
+        "src/main.rs",
+        "extern \"C\" { fn start() -> i32; }\nfn main() { unsafe { start() }; }",
+    );
+    project.cargo("build").ok();
+    let needs = project.run("readelf").arg("-d").arg(project.target_dir().join("debug/driver"));
+    needs.ok().says("[libcuda.so.1]").never_says("stub");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn settings_that_the_linker_would_take_amiss_are_named() {
+    let project = Project::new(
+        "amiss",
+        r#"
+        let build = || cubuild::Build::new().file("a.cu").clone();
+        let refusal = |build: &cubuild::Build, name| build.try_static_lib(name).unwrap_err().to_string();
+        build().flag("-lcublas").static_lib("one");
+        assert!(refusal(&build(), "two").contains("`one` and `two` both define `version`"));
+        build().define("version", "other").static_lib("two");
+        for name in ["m", "cuda", "cublas"] {
+            assert!(refusal(&build(), name).contains("would hide"));
+        }
+        assert!(refusal(build().lto(true).device_debug(true), "three").contains("`device_debug`"));
+        let long = "x".repeat(90_000);
+        assert!(refusal(build().define("A", &*long).define("B", &*long), "three").contains("the limit is"));
+        build().define("A", &*long).define("B", &long[..29_900]).fatbin("three");"#,
+    );
+    project.write("a.cu", "extern \"C\" int version() { return 1; }");
+    project.cargo("check").ok().says("use `link(\"cublas\")`");
 }
 
 #[test]
@@ -265,6 +305,13 @@ fn two_crates_with_cuda_share_headers_and_one_program() {
     let run = || project.cargo("run").without("CUBUILD_ARCHS").ok();
     run().says("10801090");
     project.write("lower/headers/lower/offset.h", "#define OFFSET 2000\n");
+    run().says("20802090");
+    // A header that is no longer exported is gone, as it would be in a clean build.
+    let header = project.text("lower/headers/lower/offset.h");
+    std::fs::remove_file(project.path("lower/headers/lower/offset.h")).unwrap();
+    project.write("lower/lower/offset.h", &header);
+    project.cargo("run").fails().says("lower/offset.h: No such file");
+    project.write("lower/headers/lower/offset.h", header);
     run().says("20802090");
 
     project.write(

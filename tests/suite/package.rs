@@ -42,7 +42,7 @@ fn install_and_build(kind: &str, place: &str) {
     cubuild("doctor --gpu none").nvcc(any_toolkit()).ok();
     let report = cubuild("inspect --json fill.fatbin").ok().json();
     assert_eq!(report["images"], json!(["sm_80", "compute_80"]));
-    for shell in ["bash", "zsh", "fish", "powershell"] {
+    for shell in ["bash", "zsh", "fish", "PowerShell"] {
         cubuild("completions").arg(shell).ok().says("inspect");
     }
 }

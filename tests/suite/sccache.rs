@@ -1,11 +1,10 @@
 //! `CUBUILD_LAUNCHER` with the real sccache and a real Redis, both on loopback.
 
 use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use crate::support::{Run, Sandbox, kept_folder, toolkit};
+use crate::support::{Run, Sandbox, conda_program, toolkit};
 
 const KERNEL: &str = r#"
 #include <shape.h>
@@ -17,33 +16,6 @@ int host_path() {
     return 0;
 }
 "#;
-
-/// The folder of `sccache` and `redis-server`, from conda-forge.
-fn programs() -> PathBuf {
-    let prefix = kept_folder("servers").join("conda");
-    if !prefix.join("bin/redis-server").exists() || !prefix.join("bin/sccache").exists() {
-        let is_installed = |client: &&str| Run::new(client).0.arg("--version").output().is_ok();
-        let client = ["micromamba", "mamba", "conda"]
-            .into_iter()
-            .find(is_installed)
-            .expect("this test needs a conda client");
-        Run::new(client)
-            .args([
-                "create",
-                "-y",
-                "-q",
-                "--override-channels",
-                "-c",
-                "conda-forge",
-                "sccache",
-                "redis-server",
-                "-p",
-            ])
-            .arg(&prefix)
-            .ok();
-    }
-    prefix.join("bin")
-}
 
 /// A server on a free port, which stops when dropped.
 struct Server {
@@ -73,18 +45,16 @@ impl Drop for Server {
 
 /// One developer's machine: its own checkout, home and sccache. Returns all that a build gave.
 fn build_on_a_new_machine(
-    programs: &Path,
     redis: &Server,
     release: &str,
     emit: &str,
 ) -> (Vec<Vec<u8>>, String, [u64; 2]) {
+    let program = conda_program("sccache", "sccache");
     let sandbox = Sandbox::new();
     sandbox.write("a.cu", KERNEL).write("include/shape.h", "struct Shape { int size; };\n");
     let sccache = Server::start(|port| {
-        let server = sandbox
-            .run(programs.join("sccache"))
-            .env("SCCACHE_START_SERVER", "1")
-            .env("SCCACHE_NO_DAEMON", "1");
+        let server =
+            sandbox.run(&program).env("SCCACHE_START_SERVER", "1").env("SCCACHE_NO_DAEMON", "1");
         let server = server
             .env("SCCACHE_SERVER_PORT", port.to_string())
             .env("SCCACHE_CONF", sandbox.path("none.toml"));
@@ -96,14 +66,10 @@ fn build_on_a_new_machine(
     let compile = sandbox
         .bare(&format!("compile a.cu --archs 80;90 --emit {emit} {settings} -I"))
         .arg(sandbox.path("include"));
-    let ran =
-        client(compile.nvcc(toolkit(release)).env("CUBUILD_LAUNCHER", programs.join("sccache")))
-            .ok();
+    let ran = client(compile.nvcc(toolkit(release)).env("CUBUILD_LAUNCHER", &program)).ok();
     ran.never_says("CUBUILD_LAUNCHER failed").says("\"idle\"");
-    let stats = client(sandbox.run(programs.join("sccache")))
-        .args(["--show-stats", "--stats-format=json"])
-        .ok()
-        .json();
+    let stats =
+        client(sandbox.run(&program)).args(["--show-stats", "--stats-format=json"]).ok().json();
     let total = |name: &str| {
         stats["stats"][name]["counts"]
             .as_object()
@@ -125,9 +91,9 @@ fn build_on_a_new_machine(
 #[test]
 #[ignore = "needs sccache and Redis: cargo xtask test --all"]
 fn full_an_empty_home_gets_its_compiles_from_redis() {
-    let (programs, sandbox) = (programs(), Sandbox::new());
+    let sandbox = Sandbox::new();
     let redis = Server::start(|port| {
-        sandbox.run(programs.join("redis-server")).args([
+        sandbox.run(conda_program("redis-server", "redis-server")).args([
             "--bind",
             "127.0.0.1",
             "--save",
@@ -137,13 +103,10 @@ fn full_an_empty_home_gets_its_compiles_from_redis() {
         ])
     });
     for (release, emit) in [("13.5", "fatbin"), ("12.8", "lib")] {
-        let (products, messages, counts) = build_on_a_new_machine(&programs, &redis, release, emit);
+        let (products, messages, counts) = build_on_a_new_machine(&redis, release, emit);
         assert_eq!(counts, [0, 4], "two runs each of cicc and ptxas miss");
         assert_eq!(messages.contains("__CUDA_ARCH__"), emit == "lib", "{messages}");
-        assert!(
-            build_on_a_new_machine(&programs, &redis, release, emit)
-                == (products, messages, [4, 0])
-        );
+        assert!(build_on_a_new_machine(&redis, release, emit) == (products, messages, [4, 0]));
     }
 }
 

@@ -110,6 +110,19 @@ fn a_skipped_build_is_redone() {
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_renamed_output_leaves_no_module_under_its_old_name() {
+    let script = |name: &str| format!(r#"cubuild::Build::new().file("a.cu").fatbin("{name}");"#);
+    let project = Project::new("current-renamed", &script("old"));
+    project
+        .write("a.cu", "")
+        .write("src/main.rs", r#"include!(concat!(env!("OUT_DIR"), "/old.rs")); fn main() {}"#);
+    project.cargo("check").ok();
+    project.build_script(&script("new"));
+    project.cargo("check").fails().says("old.rs");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_plan_cannot_be_skipped_and_says_so() {
     let project = Project::new(
         "plan-skipped",

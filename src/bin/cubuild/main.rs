@@ -69,7 +69,10 @@ enum Command {
     #[command(subcommand)]
     Cache(cache::Action),
     /// Print completions for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 /// What a command has to print, and whether all is well.

@@ -64,8 +64,12 @@ fn full_the_hint_leads_to_a_program_that_starts() {
     let report = project.bare("inspect --json --gpu 8.7 --gpu 12.1").arg(program).ok().json();
     assert_eq!(
         (&report["images"], &report["verdict"]),
-        (&json!(["sm_87", "sm_121"]), &json!("native"))
+        (&json!(["sm_87", "sm_121", "compute_87", "compute_121"]), &json!("native"))
     );
+
+    let linked = as_cross_build(&project, "compile lto.cu --archs 87 --lto --emit lib -o lto");
+    project.write("lto.cu", "__global__ void k(int *x) { *x = 1; }");
+    linked.nvcc(root.join("bin/nvcc")).ok();
 
     // The toolkit still serves this machine.
     project.bare("doctor --gpu none").env("CUDA_HOME", root).ok();

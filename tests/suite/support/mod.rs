@@ -82,6 +82,25 @@ pub fn registry_crate(name: &str, version: &str) -> PathBuf {
     })
 }
 
+/// A program from these packages of conda-forge, installed once.
+pub fn conda_program(packages: &str, program: &str) -> PathBuf {
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _alone = INSTALLING.lock();
+    let prefix = kept_folder("conda").join(program);
+    let program = prefix.join("bin").join(program);
+    if !program.exists() {
+        let is_installed = |client: &&str| Command::new(client).arg("--version").output().is_ok();
+        let client = ["micromamba", "mamba", "conda"].into_iter().find(is_installed);
+        let create = Run::new(client.expect("this test needs a conda client"));
+        create
+            .args("create -y -q --override-channels -c conda-forge -p".split(' '))
+            .arg(&prefix)
+            .args(packages.split(' '))
+            .ok();
+    }
+    program
+}
+
 /// The ten sources of candle-kernels that serve as real input, and the flags that they need.
 pub fn candle_kernels() -> (Vec<PathBuf>, [&'static str; 3]) {
     let folder = registry_crate("candle-kernels", "0.11.1").join("src");
