@@ -48,11 +48,20 @@ pub const PARTS: &[Part] = &[
 impl Part {
     /// The parts that programs include and link, so that a cross build needs its own copy.
     pub fn libraries() -> impl Iterator<Item = &'static Self> {
-        PARTS.iter().filter(|part| part.proof.starts_with("include/"))
+        PARTS.iter().filter(|part| part.header().is_some())
     }
 
-    /// The part that holds a library such as `cublasLt`.
+    /// The part that holds a library such as `cublasLt`. NVTX is headers alone.
     pub fn with_library(name: &str) -> Option<&'static Self> {
+        Self::with_file(name).filter(|part| part.name != "nvtx")
+    }
+
+    /// The part that may hold a header such as `curand_kernel.h`.
+    pub fn with_header(path: &str) -> Option<&'static Self> {
+        Self::with_file(path.split(['_', '.', '/']).next()?)
+    }
+
+    fn with_file(name: &str) -> Option<&'static Self> {
         let name = name.to_ascii_lowercase();
         Self::libraries().find(|part| {
             name.strip_prefix(part.name)
@@ -60,9 +69,9 @@ impl Part {
         })
     }
 
-    /// The part that holds a header such as `curand_kernel.h`.
-    pub fn with_header(path: &str) -> Option<&'static Self> {
-        Self::with_library(path.split(['_', '.', '/']).next()?)
+    /// The header that shows that a library is there.
+    pub fn header(&self) -> Option<&'static str> {
+        self.proof.strip_prefix("include/")
     }
 }
 
@@ -74,7 +83,7 @@ mod tests {
     fn headers_and_libraries_lead_to_their_parts() {
         let name = |part: Option<&Part>| part.map(|part| part.name);
         for part in Part::libraries() {
-            assert_eq!(Part::with_header(&part.proof["include/".len()..]), Some(part));
+            assert_eq!(Part::with_header(part.header().unwrap()), Some(part));
         }
         assert_eq!(name(Part::with_header("curand_kernel.h")), Some("curand"));
         assert_eq!(name(Part::with_library("cublasLt")), Some("cublas"));

@@ -50,7 +50,9 @@ impl Pipeline<'_> {
             ));
         }
         let api = host_api::merge(sources);
-        produced.functions = api.functions.iter().map(|function| function.name.clone()).collect();
+        let declared = api.functions.iter().map(|function| &function.name);
+        produced.functions =
+            declared.chain(api.refused.iter().map(|(name, _)| name)).cloned().collect();
         let refused = api.refused.iter().filter(|_| learnt.is_some());
         produced.messages.extend(refused.map(|(function, why)| {
             format!("note: `{function}` is not declared in `{name}.h` and `{name}.rs`: {why}")

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{fs, process};
 
-use super::request::{check_name, is_toolkit_library};
+use super::request::check_name;
 use super::{Build, Destination, Options, Pipeline};
 use crate::cargo::{self, Directives};
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};
+use crate::parts::Part;
 use crate::plan::{Output, Plan};
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
@@ -202,7 +203,9 @@ impl Build {
                 &[&self.host_flags[..], &pipeline.request.flags.passed].concat(),
             )?;
             let produced = pipeline.produce(&plan, name, to)?;
-            refuse_shared_functions(name, &produced.functions, earlier)?;
+            shared_function(name, &produced.functions, earlier)
+                .iter()
+                .for_each(|warning| directives.warn(warning));
             directives.extend(links);
             if let Some(library) = self.library_in_flags().filter(|_| own.is_some()) {
                 directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
@@ -238,24 +241,25 @@ impl Build {
         let words = self.flags.iter().flat_map(|flag| flag.split_whitespace());
         let named = words.filter_map(|word| word.strip_prefix("-l"));
         let is_linked = |name: &str| self.libraries.iter().any(|linked| linked.contains(name));
-        named.filter(|name| is_toolkit_library(name)).find(|name| !is_linked(name))
+        // The runtime is linked in any case.
+        let mut needed = named.filter(|name| {
+            *name == "cuda" || Part::with_library(name.trim_end_matches("_static")).is_some()
+        });
+        needed.find(|name| !is_linked(name))
     }
 }
 
-/// A linker takes the first library that has a name, and says nothing of the second.
-fn refuse_shared_functions(name: &str, functions: &[String], earlier: &[Made]) -> Result<()> {
+/// A linker takes the first library that has a name, and says nothing of the second. It is only a
+/// warning, since the two can be weak, or the same code.
+fn shared_function(name: &str, functions: &[String], earlier: &[Made]) -> Option<String> {
     let own: HashSet<&String> = functions.iter().collect();
-    for Made { name: other, functions } in earlier {
-        if let Some(function) = functions.iter().find(|function| own.contains(function)) {
-            return Err(Error::new(format!(
-                "the libraries `{other}` and `{name}` both define `{function}`"
-            ))
-            .hint(
-                "a program can call only one of them: give each its own name, as with a `define`",
-            ));
-        }
-    }
-    Ok(())
+    earlier.iter().find_map(|Made { name: other, functions }| {
+        let function = functions.iter().find(|function| own.contains(function))?;
+        Some(format!(
+            "the libraries `{other}` and `{name}` both define `{function}`, and every call gets the same one; \
+             if they differ, give each its own name"
+        ))
+    })
 }
 
 fn or_exit(built: Result<Built>) -> Built {

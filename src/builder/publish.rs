@@ -232,6 +232,10 @@ impl Pipeline<'_> {
 }
 
 fn copy_tree(from: &Path, to: &Path, destination: &Destination) -> Result<()> {
+    // What the script wrote there itself is not cubuild's to withdraw.
+    if from.canonicalize().is_ok_and(|from| to.canonicalize().is_ok_and(|to| from == to)) {
+        return Ok(());
+    }
     if !from.is_dir() {
         return destination.offer(to, files::read(from)?);
     }

@@ -173,8 +173,11 @@ impl Build {
 
 /// Refuses an output's name that could not name a file, a library and a Cargo directive.
 pub(super) fn check_name(name: &str, output: Output) -> Result<()> {
-    let is_systems = ["c", "dl", "gcc", "gcc_s", "m", "pthread", "rt"].contains(&name);
-    if output == Output::Library && (is_systems || is_toolkit_library(name)) {
+    let taken = "c dl gcc gcc_s m pthread rt cuda cudart cudadevrt";
+    let shared = name.trim_end_matches("_static");
+    let is_taken =
+        taken.split(' ').any(|other| other == shared) || Part::with_library(shared).is_some();
+    if output == Output::Library && is_taken {
         return Err(Error::new(format!(
             "a library named `{name}` would hide the real `lib{name}` from the linker"
         ))
@@ -186,11 +189,6 @@ pub(super) fn check_name(name: &str, output: Output) -> Result<()> {
     }
     Err(Error::new(format!("`{}` cannot name an output", shown(name)))
         .hint(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`, with no folder or extension, like `kernels`")))
-}
-
-pub(super) fn is_toolkit_library(name: &str) -> bool {
-    let name = name.trim_end_matches("_static");
-    matches!(name, "cuda" | "cudart" | "cudadevrt") || Part::with_library(name).is_some()
 }
 
 fn check_define(define: &str) -> Result<()> {

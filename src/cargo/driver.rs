@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::compile::DriverLibrary;
 use crate::detect::{CargoFacts, Toolkit};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Where linkers find the driver by themselves.
 const USUAL_FOLDERS: [&str; 4] =
@@ -28,9 +28,11 @@ pub fn without_toolkits_stub(
     if let Some(folder) = OTHER_FOLDERS.into_iter().find(has_driver) {
         return Ok(vec![format!("rustc-link-search=native={folder}"), installed]);
     }
-    let is_needed = !USUAL_FOLDERS.iter().any(has_driver);
-    let source = is_needed.then(|| library.source(toolkit)).flatten();
-    let (Some(source), Ok(compiler)) = (source, &toolkit.host) else { return Ok(vec![installed]) };
+    if USUAL_FOLDERS.iter().any(has_driver) {
+        return Ok(vec![installed]);
+    }
+    let compiler = toolkit.host.as_ref().map_err(Error::clone)?;
+    let source = library.source(toolkit)?;
     // `cargo run` puts this folder on the library path, so no loader may know the stub's name.
     let name = format!("cubuild-{}-stub", library.name);
     library.build(&source, compiler, &folder.join(format!("lib{name}.so")))?;

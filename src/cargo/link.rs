@@ -74,7 +74,9 @@ impl Libraries<'_> {
             if self.rdc {
                 linker.link("cudadevrt")?;
             }
+            let is_named = others.iter().any(|name| name.starts_with("cudart"));
             match self.cudart {
+                _ if is_named => {}
                 Cudart::Static => linker.link("cudart_static")?,
                 Cudart::Shared => linker.link("cudart")?,
                 Cudart::None => {}
@@ -120,16 +122,22 @@ impl Linker<'_> {
     fn name_of(&self, typed: &str) -> String {
         fn bare(file: &str) -> &str {
             let name = file.strip_prefix("-l").or(file.strip_prefix("lib")).unwrap_or(file);
-            name.split_once('.').map_or(name, |(name, _)| name)
+            let unversioned = name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
+            [".so", ".a", ".lib"]
+                .into_iter()
+                .find_map(|kind| unversioned.strip_suffix(kind))
+                .unwrap_or(name)
         }
-        let name = bare(unwrapped(typed));
+        let typed = unwrapped(typed);
+        let (name, has_version) = (bare(typed), typed.contains(".so."));
         match name.to_ascii_lowercase().as_str() {
             "cuda" => "cuda".to_owned(),
             "nvml" | "nvidia-ml" => if self.is_windows() { "nvml" } else { "nvidia-ml" }.to_owned(),
             _ => (self.toolkit.lib.iter().flat_map(|folder| file_names(folder)))
+                .filter(|file| !has_version || file.ends_with(typed))
                 .map(|file| bare(&file).to_owned())
                 .find(|found| found.eq_ignore_ascii_case(name))
-                .unwrap_or_else(|| name.to_owned()),
+                .unwrap_or_else(|| if has_version { typed } else { name }.to_owned()),
         }
     }
 
@@ -209,7 +217,7 @@ impl Linker<'_> {
         let shared = name.trim_end_matches("_static");
         let mut part = match (shared, Part::with_library(shared)) {
             ("cudart" | "cudadevrt", _) => String::new(),
-            (_, Some(Part { name: "nvtx", .. })) => {
+            ("nvtx" | "nvtx3" | "nvToolsExt", _) => {
                 return error
                     .hint("NVTX is headers alone: include <nvtx3/nvToolsExt.h>, and link nothing");
             }

@@ -92,6 +92,9 @@ fn for_preprocessor(flags: &[String], of_nvcc: bool) -> Vec<String> {
             Some((own, flag.strip_prefix(own).or(flag.strip_prefix(long))?))
         };
         let Some((option, value)) = OPTIONS.into_iter().find_map(attached) else { continue };
+        if flag.starts_with("-stdlib") {
+            continue;
+        }
         let value = match value {
             "" => flags.next().map_or("", String::as_str),
             value => value.strip_prefix('=').unwrap_or(value),
@@ -122,4 +125,14 @@ fn json(text: &str) -> String {
         }
     }
     literal + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_what_changes_a_sources_meaning_is_kept() {
+        let flags = [r"-DA=1\,2,B", "--std", "c++20", "-O3", "-Xcompiler", "-stdlib=libc++,-U C"];
+        let kept = super::for_preprocessor(&flags.map(String::from), true);
+        assert_eq!(kept.join(" "), "-D A=1,2 -D B -std=c++20 -U C");
+    }
 }

@@ -11,6 +11,8 @@ use super::process;
 use crate::detect::{HostCompiler, Toolkit};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::parts::Part;
+use crate::plan::GET_CUBUILD;
 
 /// A library that comes with the driver.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +21,8 @@ pub struct DriverLibrary {
     pub name: &'static str,
     /// The start of its functions' names.
     prefix: &'static str,
-    headers: &'static [&'static str],
+    header: &'static str,
+    optional_headers: &'static [&'static str],
     /// Functions whose header comes in a package of its own.
     undeclared: &'static [&'static str],
     /// Defines `absent`, which stands for every other function.
@@ -31,7 +34,8 @@ impl DriverLibrary {
     pub const CUDA: Self = Self {
         name: "cuda",
         prefix: "cu",
-        headers: &["cuda.h", "cudaEGL.h", "cudaGL.h", "cudaVDPAU.h"],
+        header: "cuda.h",
+        optional_headers: &["cudaEGL.h", "cudaGL.h", "cudaVDPAU.h"],
         undeclared: &["cuProfilerInitialize", "cuProfilerStart", "cuProfilerStop"],
         prelude: r#"static int absent(void) { return 100; }
 int cuGetErrorName(int error, const char **text) { *text = "CUDA_ERROR_NO_DEVICE"; return 0; }
@@ -46,7 +50,8 @@ int cuGetErrorString(int error, const char **text) {
     pub const NVML: Self = Self {
         name: "nvidia-ml",
         prefix: "nvml",
-        headers: &["nvml.h"],
+        header: "nvml.h",
+        optional_headers: &[],
         undeclared: &[],
         prelude: "static int absent(void) { return 9; }\n",
     };
@@ -61,14 +66,20 @@ int cuGetErrorString(int error, const char **text) {
         format!("lib{}.so.1", self.name)
     }
 
-    /// The stub's C, unless the toolkit lacks the header.
-    pub fn source(self, toolkit: &Toolkit) -> Option<String> {
+    /// The stub's C.
+    pub fn source(self, toolkit: &Toolkit) -> Result<String> {
         let read =
-            |name| toolkit.include.iter().find_map(|folder| fs::read(folder.join(name)).ok());
-        let (main, others) = self.headers.split_first()?;
-        let mut headers = read(main)?;
-        headers.extend(others.iter().filter_map(read).flatten());
-        Some(self.source_for(&String::from_utf8_lossy(&headers)))
+            |name: &str| toolkit.include.iter().find_map(|folder| fs::read(folder.join(name)).ok());
+        let mut headers = read(self.header).ok_or_else(|| {
+            let (cuda, Self { name, header, .. }) = (toolkit.version(), self);
+            let with = Part::with_header(header)
+                .map_or(String::new(), |part| format!(" --with {}", part.name));
+            Error::new(format!("CUDA {cuda} has no `{header}` to make a stub of `lib{name}` from"))
+                .hint(format!("`cubuild toolkit install {cuda}{with}` gives a toolkit that has it"))
+                .hint(GET_CUBUILD)
+        })?;
+        headers.extend(self.optional_headers.iter().filter_map(|name| read(name)).flatten());
+        Ok(self.source_for(&String::from_utf8_lossy(&headers)))
     }
 
     /// Defines every function that the headers mention. Bindings link the `_v2` names that macros

@@ -31,10 +31,12 @@ pub fn explain(error: Error, job: &Job<'_>, failure: &Failure) -> Error {
             "the machine may be out of memory: build with fewer jobs, such as `cargo build -j1`",
         );
     }
-    advise(error, &failure.output, job.toolkit.version())
+    let has = |header: &str| job.toolkit.include.iter().any(|folder| folder.join(header).is_file());
+    advise(error, &failure.output, job.toolkit.version(), &has)
 }
 
-fn advise(mut error: Error, output: &str, cuda: Version) -> Error {
+/// `has` says whether the toolkit has a header.
+fn advise(mut error: Error, output: &str, cuda: Version, has: &dyn Fn(&str) -> bool) -> Error {
     let says = |text: &str| output.contains(text);
     let missing = missing_header(output);
     let lacks = |header: &str| missing.is_some_and(|path| path.ends_with(header));
@@ -85,10 +87,12 @@ fn advise(mut error: Error, output: &str, cuda: Version) -> Error {
         });
     } else if ["cuda_runtime.h", "crt/host_config.h"].into_iter().any(lacks) {
         error = install_hint(error.hint("this toolkit lacks the runtime's headers"), cuda);
-    } else if let Some(Part { name: library, .. }) = missing.and_then(Part::with_header) {
-        error = error.hint(format!("this toolkit lacks {library}: `cubuild toolkit install {cuda} --with {library}` gives one that has it"));
-        error = error.hint(crate::plan::GET_CUBUILD);
-    } else if missing.is_some() {
+    } else if let Some(header) = missing {
+        let part = Part::with_header(header).filter(|part| !part.header().is_some_and(has));
+        if let Some(Part { name: library, .. }) = part {
+            error = error.hint(format!("this toolkit lacks {library}: `cubuild toolkit install {cuda} --with {library}` gives one that has it"));
+            error = error.hint(crate::plan::GET_CUBUILD);
+        }
         error =
             error.hint("if the header is the crate's, add its folder with `include(..)` or `-I`");
     }
@@ -143,7 +147,9 @@ mod tests {
 
     #[test]
     fn a_missing_header_names_its_part_for_every_compiler() {
-        let hint = |output| advise(Error::new(""), output, Version::new(13, 0)).hints()[0].clone();
+        let has = |header: &str| header == "cublas_v2.h";
+        let hint =
+            |output| advise(Error::new(""), output, Version::new(13, 0), &has).hints()[0].clone();
         for output in [
             "a.cu:1:10: fatal error: nvtx3/nvToolsExt.h: No such file or directory",
             "a.cu:1:10: fatal error: 'nvtx3/nvToolsExt.h' file not found",
@@ -151,8 +157,12 @@ mod tests {
         ] {
             assert!(hint(output).contains("--with nvtx"), "{output}");
         }
-        let separate = hint("a.cu:1:10: fatal error: cusparseLt.h: No such file or directory");
-        assert!(separate.contains("add its folder"), "{separate}");
+        for output in [
+            "a.cu:1:10: fatal error: cusparseLt.h: No such file or directory",
+            "a.cu:1:10: fatal error: cublas_utils.h: No such file or directory",
+        ] {
+            assert!(hint(output).contains("add its folder"), "{output}");
+        }
     }
 
     #[test]

@@ -123,20 +123,29 @@ fn a_linked_library_reaches_later_gpus_through_its_ptx() {
         "void call(int *);\nint main(int count, char **words) { if (count > 9) call(0); }",
     );
     let root = any_toolkit().canonicalize().unwrap().ancestors().nth(2).unwrap().to_owned();
+    let link = |more: &str| {
+        let folders = ["lib", "lib64"].map(|folder| format!("-L{}", root.join(folder).display()));
+        let line = format!(
+            "{more} libkernels.a -lcudadevrt -lcudart_static -ldl -lrt -lpthread -o program"
+        );
+        sandbox.run("g++").args(folders).args(line.split_whitespace()).ok();
+    };
     for (archs, verdict) in [("80", "jit"), ("80-virtual", "jit"), ("80-real", "none")] {
         let line = format!("compile caller.cu callee.cu main.c --rdc --emit lib --archs {archs}");
         sandbox.cubuild(&line).ok().never_says("warning");
-        let folders = ["lib", "lib64"].map(|folder| format!("-L{}", root.join(folder).display()));
-        let link = sandbox.run("g++").args(folders);
-        link.args(
-            "libkernels.a -lcudadevrt -lcudart_static -ldl -lrt -lpthread -o program".split(' '),
-        )
-        .ok();
+        link("");
         for file in ["libkernels.a", "program"] {
             let report = sandbox.bare(&format!("inspect {file} --json --gpu 9.0")).ok().json();
             assert_eq!(report["verdict"], verdict, "{archs} {file}");
         }
     }
+
+    // An ordinary module with the same machine code gains nothing from that PTX.
+    sandbox.write("plain.cu", "__global__ void plain(int *x) { *x = 1; }");
+    sandbox.cubuild("compile plain.cu --emit lib --name plain --archs 80-real").ok();
+    sandbox.cubuild("compile caller.cu callee.cu main.c --rdc --emit lib --archs 80").ok();
+    link("-Wl,--whole-archive libplain.a -Wl,--no-whole-archive");
+    assert_eq!(sandbox.bare("inspect program --json --gpu 9.0").ok().json()["verdict"], "none");
 }
 
 #[test]

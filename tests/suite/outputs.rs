@@ -192,22 +192,24 @@ fn libraries_are_named_as_people_type_them() {
         "spellings",
         r#"
         let linking = |name: &str| cubuild::Build::new().file("a.cu").link(name).clone();
-        linking("libCUDART.so").link(" -lcudadevrt").link("NVML").fatbin("kernels");
+        linking("libCUDART.so").link(" -lcudadevrt").static_lib("kernels");
         for (name, hint) in [
             ("nvjpeg_static", "link the shared library, `nvjpeg`"),
+            ("NVML", "--with nvml"),
+            ("libcudart.so.11", "print `cargo::rustc-link-lib`"),
             ("nvtx", "headers alone"),
             ("cublass", "did you mean `cublas`?"),
             ("cudnn", "print `cargo::rustc-link-lib`"),
         ] {
-            // NVIDIA's installer has the static ones.
-            match linking(name).try_fatbin(name) {
+            // NVIDIA's installer has the first two.
+            match linking(name).try_fatbin(&name.replace('.', "_")) {
                 Err(error) => assert!(error.hints()[0].contains(hint), "{error}"),
-                Ok(_) => assert_eq!(name, "nvjpeg_static"),
+                Ok(_) => assert!(name == "nvjpeg_static" || name == "NVML"),
             }
         }"#,
     );
     project.write("a.cu", "");
-    project.cargo("check -vv").ok().says("cudart").says("=cudadevrt").says("nvidia-ml");
+    project.cargo("check -vv").ok().says("cudart").says("=cudadevrt").never_says("=cudart_static");
 }
 
 #[test]
@@ -235,9 +237,9 @@ fn settings_that_the_linker_would_take_amiss_are_named() {
         r#"
         let build = || cubuild::Build::new().file("a.cu").clone();
         let refusal = |build: &cubuild::Build, name| build.try_static_lib(name).unwrap_err().to_string();
-        build().flag("-lcublas").static_lib("one");
-        assert!(refusal(&build(), "two").contains("`one` and `two` both define `version`"));
-        build().define("version", "other").static_lib("two");
+        build().flag("-lcudart -lcublas").static_lib("one");
+        build().static_lib("two");
+        build().define("version", "other").static_lib("nvtx");
         for name in ["m", "cuda", "cublas"] {
             assert!(refusal(&build(), name).contains("would hide"));
         }
@@ -247,7 +249,10 @@ fn settings_that_the_linker_would_take_amiss_are_named() {
         build().define("A", &*long).define("B", &long[..29_900]).fatbin("three");"#,
     );
     project.write("a.cu", "extern \"C\" int version() { return 1; }");
-    project.cargo("check").ok().says("use `link(\"cublas\")`");
+    let ran = project.cargo("check").ok();
+    ran.says("use `link(\"cublas\")`")
+        .says("`one` and `two` both define `version`")
+        .never_says("`nvtx`");
 }
 
 #[test]
@@ -304,6 +309,12 @@ fn two_crates_with_cuda_share_headers_and_one_program() {
     project.write("src/main.rs", "fn main() { println!(\"{}\", two_crates::both()); }");
     let run = || project.cargo("run").without("CUBUILD_ARCHS").ok();
     run().says("10801090");
+    // rustc's linker leaves the addresses by which `inspect` knows a device link to the loader.
+    let inspect = project.bare("inspect --json --gpu 12.0");
+    assert_eq!(
+        inspect.arg(project.target_dir().join("debug/two-crates")).ok().json()["verdict"],
+        "jit"
+    );
     project.write("lower/headers/lower/offset.h", "#define OFFSET 2000\n");
     run().says("20802090");
     // A header that is no longer exported is gone, as it would be in a clean build.

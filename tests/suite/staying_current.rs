@@ -123,6 +123,22 @@ fn a_renamed_output_leaves_no_module_under_its_old_name() {
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_header_that_the_script_writes_among_the_exported_ones_stays() {
+    let project = Project::new(
+        "current-own-header",
+        r#"
+        let folder = std::env::var("OUT_DIR").unwrap() + "/include";
+        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(format!("{folder}/made.h"), "")).unwrap();
+        cubuild::Build::new().file("a.cu").include(&folder).export_headers(&folder).fatbin("kernels");"#,
+    );
+    for edit in ["", "// edited"] {
+        project.write("a.cu", format!("#include <made.h>\n{edit}"));
+        project.cargo("check").ok();
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_plan_cannot_be_skipped_and_says_so() {
     let project = Project::new(
         "plan-skipped",

@@ -15,13 +15,7 @@ pub const SONAME: &str = "libcuda.so.1";
 /// A root under `home` that holds the stub. It is built once for each toolkit and processor.
 pub fn provide(toolkit: &Toolkit, home: &Path) -> Result<PathBuf> {
     let compiler = toolkit.host.as_ref().map_err(Error::clone)?;
-    let source = DriverLibrary::CUDA.source(toolkit).ok_or_else(|| {
-        Error::new(format!(
-            "CUDA {} has no `cuda.h` to make a libcuda stub from",
-            toolkit.version()
-        ))
-        .hint("install that toolkit's runtime headers (conda-forge: `cuda-cudart-dev`)")
-    })?;
+    let source = DriverLibrary::CUDA.source(toolkit)?;
 
     let stubs = home.join("stubs");
     let key = blake3::hash(format!("{}{source}", compiler.description).as_bytes()).to_hex();

@@ -1,12 +1,14 @@
 //! Finding the modules in a file of any kind.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use cubuild::Image;
 use cubuild::internals::text::shown;
 use memchr::memmem::Finder;
 use object::read::archive::ArchiveFile;
-use object::{FileKind, Object, ObjectSection, SectionKind};
+use object::{FileKind, Object, ObjectKind, ObjectSection, SectionKind};
 
-use super::module::{Damage, Entry, Module, Storage};
+use super::module::{Code, Damage, Entry, Module, Storage, number};
 use super::{cubin, fatbin, ptx};
 
 /// Why a file gives no list of modules.
@@ -100,14 +102,24 @@ fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
         return Ok(scanner.scan(bytes, 0));
     }
     let (mut linked, mut relocatable, mut embedded) = (Vec::new(), Vec::new(), Vec::new());
-    let mut unread = bytes.len();
+    let (results, mut unread) = (link_results(&file), bytes.len());
     for section in file.sections() {
         let Some((base, _)) = section.file_range() else { continue };
         let (base, data) = (base as usize, section.data()?);
         unread = unread.checked_sub(data.len()).ok_or("its sections overlap".to_owned())?;
         // A Windows program keeps only eight characters of a section's name.
         match (section.name_bytes()?, section.kind()) {
-            (b".nv_fatbin" | b".nv_fatb", _) => linked.extend(read_fatbins(data, base)?),
+            (b".nv_fatbin" | b".nv_fatb", _) => {
+                for mut module in read_fatbins(data, base)? {
+                    let address = section.address().wrapping_add((module.offset - base) as u64);
+                    // An object has no addresses yet, and a link's holds nothing else.
+                    let is_alone = file.kind() == ObjectKind::Relocatable && !results.is_empty();
+                    if is_alone || results.contains(&address) {
+                        module.storage = Storage::Linked;
+                    }
+                    linked.push(module);
+                }
+            }
             (b"__nv_relfatbin" | b"__nv_rel", _) => relocatable.extend(read_fatbins(data, base)?),
             (_, SectionKind::Data | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString) => {
                 embedded.extend(scanner.scan(data, base));
@@ -116,10 +128,40 @@ fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
         }
     }
     relocatable.iter_mut().for_each(|module| module.storage = Storage::Relocatable);
+    if relocatable
+        .iter()
+        .flat_map(|module| &module.entries)
+        .any(|entry| matches!(entry.code, Code::Lto(_)))
+    {
+        // No driver links LTO code, and which result came from it is not known.
+        linked.iter_mut().for_each(|module| module.storage = Storage::Declared);
+    }
     // Once device code has been linked, only the PTX among its inputs is ever loaded.
     let has_ptx = |module: &Module| module.images().any(Image::is_ptx);
     relocatable.retain(|module| linked.is_empty() || has_ptx(module));
     Ok([linked, relocatable, embedded].into_iter().flatten().collect())
+}
+
+/// The addresses of the fatbins that a device link made. The runtime knows each fatbin by a record
+/// of magic (4 bytes), version (4) and two addresses, and those of version 2 list their inputs.
+fn link_results(file: &object::File) -> BTreeSet<u64> {
+    const VERSION_2: [u8; 8] = [0xb1, 0x43, 0x62, 0x46, 2, 0, 0, 0];
+    let records =
+        [".nvFatBinSegment", ".nvFatBi"].into_iter().find_map(|name| file.section_by_name(name));
+    let Some(records) = records else { return BTreeSet::new() };
+    let data = records.data().unwrap_or_default();
+    let mut addresses = BTreeMap::new();
+    for at in (0..data.len()).step_by(8).filter(|at| data[*at..].starts_with(&VERSION_2)) {
+        addresses.extend(
+            number(data, at + 8, 8)
+                .map(|value| (records.address().wrapping_add(at as u64 + 8), value)),
+        );
+    }
+    // Some linkers leave the addresses to the loader.
+    for (place, relocation) in file.dynamic_relocations().into_iter().flatten() {
+        addresses.entry(place).and_modify(|address| *address = relocation.addend() as u64);
+    }
+    addresses.into_values().collect()
 }
 
 /// Finds device code among other data. What does not read as such is other data, not damage.

@@ -31,6 +31,8 @@ impl Module {
 pub enum Storage {
     /// It is the file, or lies in one of nvcc's sections.
     Declared,
+    /// The result of a device link whose inputs can be linked again.
+    Linked,
     /// Input to a device link. The driver links its PTX anew for a GPU that the result does not fit.
     Relocatable,
     /// A fatbin among the program's data, as `include_bytes!` leaves it.

@@ -62,7 +62,7 @@ pub fn judge(modules: &[Module], gpu: Capability, driver: Option<Version>) -> Ju
     let inputs = with_code.iter().filter(|module| module.storage == Storage::Relocatable);
     let inputs: BTreeSet<_> = inputs.map(|module| machine_code(module)).collect();
     with_code.retain(|module| {
-        let is_linked = module.storage == Storage::Declared
+        let is_linked = module.storage == Storage::Linked
             && inputs.contains(&module.images().collect::<BTreeSet<_>>());
         !is_linked || Image::chosen(module.images(), gpu).is_some()
     });
