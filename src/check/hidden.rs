@@ -123,8 +123,15 @@ fn declaration<'a>(difference: &Difference<'a>, name: &str, is_quoted: bool) -> 
     let [seeing, blind] = difference.units.map(|unit| &unit.outline);
     let hidden = seeing.named(name).iter().map(|index| &seeing.items[*index]).filter(|item| {
         let others = difference.counterparts(0, item);
-        let has_as_many = others.len() >= seeing.named(name).len();
-        !has_as_many && (!item.is_class() || others.iter().all(|other| !other.is_class()))
+        let own = seeing.named(name).iter().map(|index| &seeing.items[*index]);
+        let own = own.filter(|each| each.scope == item.scope);
+        let own = own.filter(|each| seeing.owner(each) == seeing.owner(item));
+        if item.is_class() {
+            others.iter().all(|other| !other.is_class() && !other.head.alias)
+        } else {
+            // No name is unknown for want of a constructor.
+            others.len() < own.count() && !(is_quoted && seeing.owner(item) == Some(name))
+        }
     });
     let tokens = hidden.filter_map(|item| {
         item.tokens.clone().chain(item.trailer.clone()).find(|at| seeing.text(*at) == name)

@@ -80,15 +80,19 @@ impl<'a> Layouts<'a> {
             let mut named = fields.iter().filter(|(_, field)| field.name == name);
             named.next().copied().filter(|_| named.next().is_none())
         };
+        let pair = |field: &Field| Some([only(&ours, &field.name)?, only(&theirs, &field.name)?]);
+        let padding = padding(self.records, records);
         ours.iter().find_map(|(_, field)| {
-            let both = [only(&ours, &field.name)?, only(&theirs, &field.name)?];
+            let both = pair(field)?;
             let places = both.map(|(offset, field)| match field.bits {
                 Some((first, width)) => format!("{width} bits at bit {}", offset * 8 + first),
                 None => format!("at offset {offset}"),
             });
             let clash = if places[0] != places[1] {
                 Clash { moved: true, ..Clash::new(places) }
-            } else if both.iter().all(|(_, field)| is_spread(field)) {
+            } else if both.iter().all(|(_, field)| is_spread(field))
+                || padding.is_some_and(|padding| std::ptr::eq(padding, *field))
+            {
                 return None;
             } else {
                 self.types(both.map(|(_, field)| &field.ty))?
@@ -119,6 +123,18 @@ pub fn is_stand_in(records: [&Records; 2], types: [&Type; 2], depth: usize) -> b
     });
     let shared: Vec<_> = shared.collect();
     shared.is_empty() || shared.into_iter().any(|types| is_stand_in(records, types, depth + 1))
+}
+
+/// Our last field, if it is an array that only fills the record up. One that follows a stand-in
+/// takes its length from it, so it can be longer on one side, where the other has a gap.
+fn padding<'a>(records: [&Records; 2], both: [&'a Record; 2]) -> Option<&'a Field> {
+    let (ours, theirs) = (both[0].fields.last()?, both[1].fields.last()?);
+    let fills = both[0].layout?.size == both[1].layout?.size
+        && ours.name == theirs.name
+        && matches!([&ours.ty, &theirs.ty], [Type::Array { of: a, .. }, Type::Array { of: b, .. }]
+            if a == b && matches!(**a, Type::Scalar(_)));
+    let mut fields = both[0].fields.iter().zip(&both[1].fields);
+    (fills && fields.any(|(a, b)| is_stand_in(records, [&a.ty, &b.ty], 0))).then_some(ours)
 }
 
 fn held(ty: &Type) -> Option<&str> {

@@ -15,6 +15,7 @@ mod launch;
 mod layout;
 mod level;
 mod mismatch;
+mod namesakes;
 mod spelling;
 mod stored;
 #[cfg(test)]

@@ -169,6 +169,14 @@ fn a_failed_build_names_the_guard_that_hides_a_name() {
         .fails()
         .says("identifier \"Pol\" is undefined")
         .never_says("guard");
+    // Each side has the name, in a namespace that the source forgot.
+    for host in ["struct Pool { Pool(); };", "typedef int Pool;"] {
+        let device = "struct Pool { Pool(); Pool(int); };";
+        let both = format!("#ifdef __CUDA_ARCH__\n{device}\n#else\n{host}\n#endif");
+        sandbox.write("a.cu", format!("namespace n {{\n{both}\n}}\nPool *pool;\n"));
+        let ran = sandbox.cubuild("check a.cu --archs 80").fails();
+        ran.says("identifier \"Pool\" is undefined").never_says("guard");
+    }
 }
 
 #[test]
@@ -208,8 +216,9 @@ fn full_cub_and_thrust_are_silent_and_their_traps_are_not() {
 #[ignore = "needs a CUDA toolkit and downloads: cargo xtask test --all"]
 fn full_sppark_is_silent() {
     let sandbox = Sandbox::new();
+    let sources = "correct/msm.cu correct/msm_g2.cu correct/ntt.cu";
     let run = sandbox
-        .cubuild("check --json --archs 80-real correct/msm.cu correct/ntt.cu -DFEATURE_BN254")
+        .cubuild(&format!("check --json --archs 80-virtual {sources} -DFEATURE_BN254"))
         .dir(fixtures());
     assert_eq!(findings(&with_sppark(run).ok()), []);
 }
