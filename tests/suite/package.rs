@@ -61,7 +61,8 @@ fn document_as_docs_rs_does(sandbox: &Sandbox, package: &Path) {
     doc.env("DOCS_RS", "1").env("RUSTDOCFLAGS", "--cfg docsrs -D warnings").ok();
     let build = fs::read_to_string(pages.join("struct.Build.html")).unwrap();
     assert!(build.contains("method.static_lib") && build.contains("method.from_manifest"));
-    assert!(!pages.join("internals").exists());
+    let items = fs::read_to_string(pages.join("all.html")).unwrap();
+    assert!(items.contains("struct.Plan.html") && !items.contains("internals"));
 }
 
 /// The checkout's files, committed or not.
