@@ -108,10 +108,14 @@ impl Machine for System {
     }
 
     fn temp_dir(&self) -> PathBuf {
-        // nvcc hands its temporary paths to a shell.
         let usual = env::temp_dir();
-        let fit = usual.is_absolute() && usual.is_dir() && is_plain_path(&usual);
-        if cfg!(unix) && !fit { PathBuf::from("/tmp") } else { usual }
+        if !cfg!(unix) {
+            return usual;
+        }
+        // nvcc hands its temporary paths to a shell, and the compilers report real ones.
+        let real = |path: &Path| path.canonicalize().ok().filter(|real| is_plain_path(real));
+        let fit = real(&usual).filter(|real| usual.is_absolute() && real.is_dir());
+        fit.or_else(|| real("/tmp".as_ref())).unwrap_or_else(|| "/tmp".into())
     }
 
     fn cores(&self) -> usize {
