@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::bytes::{Digest, digest_of};
 use super::cache::{Cache, History, Part};
+use super::edits::Edits;
 use super::job::Job;
 use super::memo::{Memo, lock};
 use super::process;
@@ -18,12 +19,16 @@ use super::stamp::Stamp;
 use crate::error::Result;
 use crate::files;
 
+/// The name by which sources include the target header.
+pub const TARGET_HEADER: &str = "cubuild/target.h";
+
 pub struct Context<'a> {
     pub job: &'a Job<'a>,
     /// A private folder whose path nvcc can handle.
     pub scratch: &'a Path,
     pub cache: Cache,
     pub history: History,
+    pub edits: Edits,
     /// A file that changed after this may not be what the compiler read.
     pub started: Stamp,
     /// Each include search, with the digest of the compiler's account of itself.
@@ -39,18 +44,18 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(job: &'a Job<'a>, scratch: &'a Path) -> Result<Self> {
-        let package = &job.facts.cargo.package;
-        let owner = if package == "-" {
-            job.facts.cargo.current_dir.to_string_lossy()
-        } else {
-            package.into()
-        };
+    pub fn new(
+        job: &'a Job<'a>,
+        scratch: &'a Path,
+        history: History,
+        edits: Edits,
+    ) -> Result<Self> {
         let context = Self {
             job,
             scratch,
             cache: Cache::open(&job.facts.variables, job.own_store.as_deref(), scratch),
-            history: History::new(format!("{owner} `{}`", job.name)),
+            history,
+            edits,
             started: Stamp::of(scratch),
             searches: Memo::default(),
             names_list: Memo::default(),
@@ -61,7 +66,7 @@ impl<'a> Context<'a> {
             host_identity: OnceLock::new(),
         };
         for (index, text) in job.headers.iter().enumerate() {
-            files::write(&context.header_folder(index).join("cubuild/target.h"), text)?;
+            files::write(&context.header_folder(index).join(TARGET_HEADER), text)?;
         }
         Ok(context)
     }

@@ -135,6 +135,9 @@ impl Manifest<'_> {
         let mut folders = BTreeSet::new();
         for path in read.iter().filter(|path| !path.starts_with(&*scratch)) {
             watched.push(path.clone());
+            if !self.search.is_system(path) {
+                context.edits.watch(path);
+            }
             let Some(state) = self.search.state(path) else { continue };
             folders.extend(
                 state
@@ -151,6 +154,8 @@ impl Manifest<'_> {
                 lock(&build.host_setup).push_str(&scratch);
             }
         }
+        // A twin that was edited since gcc passed over it is no longer known as one.
+        self.search.reached_from(read).iter().for_each(|path| context.edits.watch(path));
         lock(&context.watched).extend(watched.into_iter().chain(folders));
     }
 }

@@ -10,6 +10,7 @@ mod context;
 mod depfile;
 mod driver_stub;
 mod dryrun;
+mod edits;
 pub mod examine;
 mod extra_steps;
 mod front_end;
@@ -49,10 +50,15 @@ use crate::generate::names::Name;
 use crate::generate::rust::product_name;
 use crate::plan::Output;
 use analysis::Analysis;
+use cache::History;
 use context::Context;
+use edits::Edits;
 use memo::lock;
 use recipe::Recipe;
 use unit::UnitBuild;
+
+/// How often a job starts while its files are being edited. Unchanged steps come from the cache.
+const ATTEMPTS: usize = 3;
 
 /// A job that succeeded.
 #[derive(Debug)]
@@ -72,17 +78,42 @@ pub struct Compiled {
 }
 
 pub fn compile(job: &Job<'_>) -> Result<Compiled> {
-    let scratch = Scratch::new(&job.facts.cargo.temp_dir)?;
-    let context = Context::new(job, scratch.path())?;
-    let built = build(&context);
-    context.history.save(&context.cache);
-    let trouble = context.cache.close(built.is_ok());
-    let Built { products, analyses, messages } = built?;
-    let notes = lock(&context.notes).drain(..).chain(trouble).collect();
-    let watched =
-        lock(&context.watched).iter().map(|path| job.facts.cargo.current_dir.join(path)).collect();
-    let misses = context.history.count();
-    Ok(Compiled { products, analyses, messages, notes, watched, misses, _scratch: scratch })
+    let (mut history, mut edits) = (History::of(job), Edits::new(&job.facts.cargo.current_dir));
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        let scratch = Scratch::new(&job.facts.cargo.temp_dir)?;
+        let context = Context::new(job, scratch.path(), history, edits)?;
+        let mut built = build(&context);
+        // A failure is no more to be trusted than a success: the file may have been half written.
+        if let Some(edited) = context.edits.find(context.started, context.scratch) {
+            lock(&job.analysis.explained).clear();
+            if attempts < ATTEMPTS {
+                context.cache.close(false);
+                (edits, history) = (context.edits.for_next_attempt(), context.history);
+                continue;
+            }
+            let message = format!("`{}` keeps changing while it is compiled", edited.display());
+            built = Err(Error::new(message)
+                .hint("build again once it is saved, or stop the program that rewrites it"));
+        }
+        context.history.save(&context.cache);
+        let trouble = context.cache.close(built.is_ok());
+        let Built { products, analyses, messages } = built?;
+        let notes = lock(&context.notes).drain(..).chain(trouble).collect();
+        let in_checkout = |path: &String| job.facts.cargo.current_dir.join(path);
+        let watched = lock(&context.watched).iter().map(in_checkout).collect();
+        let misses = context.history.count();
+        return Ok(Compiled {
+            products,
+            analyses,
+            messages,
+            notes,
+            watched,
+            misses,
+            _scratch: scratch,
+        });
+    }
 }
 
 struct Built {
@@ -132,6 +163,7 @@ fn prepare<'a>(context: &'a Context<'a>) -> Result<Vec<UnitBuild<'a>>> {
     let mut recipes: HashMap<String, Arc<Recipe>> = HashMap::new();
     let mut builds = Vec::new();
     for (index, unit) in context.job.units.iter().enumerate() {
+        context.edits.watch(&unit.source);
         let kind = Recipe::kind_of(unit);
         let recipe = match recipes.get(&kind) {
             Some(recipe) => recipe.clone(),

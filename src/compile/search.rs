@@ -130,7 +130,7 @@ impl Search {
     }
 
     /// The user's files that the includes of the files in `read` lead to.
-    fn reached_from(&self, read: &[String]) -> BTreeSet<String> {
+    pub fn reached_from(&self, read: &[String]) -> BTreeSet<String> {
         let states = read.iter().filter_map(|path| self.state(path));
         states.flat_map(|state| state.lookups.reached.clone()).collect()
     }

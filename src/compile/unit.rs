@@ -216,8 +216,16 @@ impl<'a> UnitBuild<'a> {
             parts.push(part);
         }
         self.say(work.label, messages);
-        cache.put(self.key(work, &causes, tie), &parts);
+        // Work without inputs reads the user's files, which may be newer than its key says.
+        if !(work.inputs.is_empty() && self.was_edited()) {
+            cache.put(self.key(work, &causes, tie), &parts);
+        }
         Ok(())
+    }
+
+    fn was_edited(&self) -> bool {
+        let Context { edits, started, .. } = self.context;
+        lock(&self.user_files).keys().any(|file| edits.has_changed(file.as_ref(), *started))
     }
 
     fn causes(&self, work: &Work<'_>) -> Result<Vec<Cause>> {

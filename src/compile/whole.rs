@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::bytes::digest_of;
 use super::cache::Part;
+use super::context::TARGET_HEADER;
 use super::job::Language;
 use super::manifest::{Manifest, Run};
 use super::roots::Tie;
@@ -116,12 +117,10 @@ impl UnitBuild<'_> {
                 }
                 _ => path,
             };
-            read.extend(
-                listed
-                    .into_iter()
-                    .map(real)
-                    .filter(|path| !Path::new(path).starts_with(&self.folder)),
-            );
+            // The target header's `#line` makes nvcc list it a second time, by a name that is no path.
+            let is_own =
+                |path: &String| path == TARGET_HEADER || Path::new(path).starts_with(&self.folder);
+            read.extend(listed.into_iter().map(real).filter(|path| !is_own(path)));
         }
         Ok((messages, read))
     }

@@ -237,14 +237,7 @@ fn odd_text_arrives_intact() {
         static_assert(same(OF(COMMA), "a,b") && same(OF(DOLLAR), "a$b") && same(QUOTED, "it's\n `x` é") && ADD(BESIDE, FAR) == 3, "");
         static_assert(same(HOST, "x, 'y' $z\\"), "");
         extern "C" __global__ void fill(int *x) { *x = 1; }"#);
-    // A wrapper that garbles nvcc's plan makes it run whole.
-    let wrapper = sandbox.script(
-        "whole/nvcc",
-        &format!(
-            "case \"$*\" in *--dryrun*--keep*) echo '#$ new-tool x' >&2;; esac\nexec '{}' \"$@\"",
-            any_toolkit().display()
-        ),
-    );
+    let wrapper = sandbox.whole_nvcc();
     for (nvcc, emit) in
         [(any_toolkit(), "fatbin"), (any_toolkit(), "lib"), (&wrapper, "fatbin"), (&wrapper, "lib")]
     {

@@ -92,11 +92,7 @@ fn a_source_with_no_external_symbol_is_reproducible() {
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_plan_that_is_not_understood_still_builds_caches_and_tracks() {
     let sandbox = Sandbox::new();
-    let script = format!(
-        "case \"$*\" in *--dryrun*--keep*) echo '#$ new-tool x' >&2;; esac\nexec '{}' \"$@\"",
-        any_toolkit().display()
-    );
-    let wrapper = sandbox.script("bin/nvcc", &script);
+    let wrapper = sandbox.whole_nvcc();
     sandbox.write(
         "a.cu",
         "#include \"value.h\"\nextern \"C\" __global__ void fill(int *x) { *x = VALUE; }\n",

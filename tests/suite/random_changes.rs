@@ -103,7 +103,9 @@ impl World {
                     .write("edit/text", text)
                     .write(format!("edit/{moment}"), path.to_str().unwrap());
                 self.define = self.rng.u32(100..);
-                self.build("out").ok();
+                let during = self.product(&self.build("out").ok().json());
+                let after = self.product(&self.build("out").ok().json());
+                assert!(during == after, "an edit {moment} a pass was missed");
                 "an edit during a compile"
             }
             8 => {
@@ -148,6 +150,10 @@ impl World {
             .env("NVCC_CCBIN", self.sandbox.path("bin/g++"));
         self.variables.iter().fold(run, |run, (name, value)| run.env(name, value))
     }
+
+    fn product(&self, built: &serde_json::Value) -> Vec<u8> {
+        self.sandbox.read(built["products"][0].as_str().unwrap())
+    }
 }
 
 fn run(seed: u64, changes: usize, toolkits: Vec<PathBuf>) {
@@ -176,9 +182,8 @@ case "$*" in *src/a.cu*) edit before; /usr/bin/g++ "$@" || exit; edit after;; *)
         let [cached, uncached] =
             [world.build("cached"), world.build("uncached").env("CUBUILD_CACHE", "off")]
                 .map(|run| run.ok().json());
-        let bytes =
-            |built: &serde_json::Value| world.sandbox.read(built["products"][0].as_str().unwrap());
-        assert!(bytes(&cached) == bytes(&uncached), "change {round} of seed {seed}: {change}");
+        let is_same = world.product(&cached) == world.product(&uncached);
+        assert!(is_same, "change {round} of seed {seed}: {change}");
         spared += usize::from(cached["steps_run"].as_u64() < uncached["steps_run"].as_u64());
     }
     assert!(spared > changes / 5, "the cache was of use in only {spared} builds");

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Cache, FORMAT, Part, folder_in};
 use crate::compile::bytes::{Digest, digest_of};
+use crate::compile::job::Job;
 use crate::compile::memo::lock;
 use crate::files;
 use crate::text::{join, one_line};
@@ -31,8 +32,14 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(build: String) -> Self {
-        Self { build, ..Self::default() }
+    pub fn of(job: &Job<'_>) -> Self {
+        let package = &job.facts.cargo.package;
+        let owner = if package == "-" {
+            job.facts.cargo.current_dir.to_string_lossy()
+        } else {
+            package.into()
+        };
+        Self { build: format!("{owner} `{}`", job.name), ..Self::default() }
     }
 
     fn key(&self, source: &str, subject: &str) -> Digest {

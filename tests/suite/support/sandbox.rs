@@ -48,6 +48,13 @@ impl Sandbox {
         self.path(relative)
     }
 
+    /// The machine's nvcc behind a wrapper that garbles its plan, which makes it run whole.
+    #[cfg(unix)]
+    pub fn whole_nvcc(&self) -> PathBuf {
+        let garble = "case \"$*\" in *--dryrun*--keep*) echo '#$ new-tool x' >&2;; esac";
+        self.script("whole/nvcc", &format!("{garble}\nexec '{}' \"$@\"", any_toolkit().display()))
+    }
+
     #[track_caller]
     pub fn read(&self, relative: impl AsRef<Path>) -> Vec<u8> {
         let path = self.path(relative);
