@@ -11,6 +11,7 @@ mod pattern;
 mod pipeline;
 mod publish;
 mod request;
+mod shared_inputs;
 mod source;
 mod units;
 

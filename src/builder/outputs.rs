@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{fs, process};
 
 use super::request::check_name;
+use super::shared_inputs::SharedInputs;
 use super::{Build, Destination, Options, Pipeline};
 use crate::cargo::{self, Directives};
 use crate::detect::{Facts, System};
@@ -20,6 +21,8 @@ struct Made {
     name: String,
     /// A library's `extern "C"` functions.
     functions: Vec<String>,
+    /// The user's sources and headers.
+    inputs: Vec<PathBuf>,
 }
 
 /// What an output made.
@@ -171,6 +174,7 @@ impl Build {
         directives: &mut Directives,
         earlier: &mut Vec<Made>,
     ) -> Result<Built> {
+        let shared = SharedInputs::of(earlier.iter().map(|made| (&*made.name, &*made.inputs)));
         let optional =
             pipeline.sources.iter().enumerate().filter(|(_, (source, _))| source.optional);
         let optional: Vec<(usize, String)> =
@@ -203,6 +207,7 @@ impl Build {
                 &[&self.host_flags[..], &pipeline.request.flags.passed].concat(),
             )?;
             let produced = pipeline.produce(&plan, name, to)?;
+            shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
             shared_function(name, &produced.functions, earlier)
                 .iter()
                 .for_each(|warning| directives.warn(warning));
@@ -232,7 +237,11 @@ impl Build {
             crate::files::create_folder(&to.exported())?;
             directives.export("include", &to.exported());
         }
-        earlier.push(Made { name: name.to_owned(), functions: produced.functions });
+        earlier.push(Made {
+            name: name.to_owned(),
+            functions: produced.functions,
+            inputs: produced.inputs,
+        });
         Ok(Built { plan, files: produced.files, rust_module: to.module(name) })
     }
 
@@ -253,7 +262,7 @@ impl Build {
 /// warning, since the two can be weak, or the same code.
 fn shared_function(name: &str, functions: &[String], earlier: &[Made]) -> Option<String> {
     let own: HashSet<&String> = functions.iter().collect();
-    earlier.iter().find_map(|Made { name: other, functions }| {
+    earlier.iter().find_map(|Made { name: other, functions, .. }| {
         let function = functions.iter().find(|function| own.contains(function))?;
         Some(format!(
             "the libraries `{other}` and `{name}` both define `{function}`, and every call gets the same one; \

@@ -1,5 +1,6 @@
 //! Sources named by a pattern: `kernels/*.cu`, or `kernels/**/*.cu` for the folders below too.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -42,6 +43,17 @@ pub(super) fn expand(sources: &[Source], base: &Path) -> Result<(Vec<Source>, Ve
         folders.push(folder.to_owned());
     }
     Ok((expanded, folders))
+}
+
+/// Refuses a build whose patterns no longer give the sources that it `compiled`.
+pub(super) fn check_unchanged(sources: &[Source], base: &Path, compiled: &[Source]) -> Result<()> {
+    let (current, _) = expand(sources, base)?;
+    let now: BTreeSet<&PathBuf> = current.iter().map(|source| &source.path).collect();
+    let then: BTreeSet<&PathBuf> = compiled.iter().map(|source| &source.path).collect();
+    let Some(path) = now.symmetric_difference(&then).next() else { return Ok(()) };
+    let verb = if now.contains(path) { "added" } else { "removed" };
+    Err(Error::new(format!("the source `{}` was {verb} during the build", path.display()))
+        .hint("build again"))
 }
 
 fn collect(

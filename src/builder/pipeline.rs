@@ -33,6 +33,8 @@ pub struct Pipeline<'a> {
     pub(super) sources: Vec<(Source, Name)>,
     /// The folders where a new file would be a source.
     pub(super) searched: Vec<PathBuf>,
+    /// The sources as the patterns gave them, repeats and all.
+    expanded: Vec<Source>,
     given: Given,
     /// What is known of the machine so far.
     pub facts: Facts,
@@ -52,12 +54,12 @@ impl<'a> Pipeline<'a> {
             facts.variables.lists.insert(0, Variable { name: "--archs".to_owned(), value });
         }
         facts.cargo.jobs = options.jobs.unwrap_or(facts.cargo.jobs).max(1);
-        let (sources, searched) = pattern::expand(&build.sources, &facts.cargo.current_dir)?;
-        let sources = build.named_sources(&sources)?;
+        let (expanded, searched) = pattern::expand(&build.sources, &facts.cargo.current_dir)?;
+        let sources = build.named_sources(&expanded)?;
         let request = build.request(output, &sources, &facts.variables)?;
         let given =
             Given { host_compiler: flags::host_compiler(&build.flags), ..options.given.clone() };
-        Ok(Self { build, sources, searched, given, facts, request })
+        Ok(Self { build, sources, searched, expanded, given, facts, request })
     }
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.
@@ -145,7 +147,12 @@ impl<'a> Pipeline<'a> {
     ) -> Result<super::publish::Produced> {
         super::request::check_name(name, self.request.output)?;
         let job = self.job(plan, name, to.own_store.clone())?;
-        let compiled = compile::compile(&job)?;
-        self.publish(plan, &job, compiled, to)
+        let compiled = compile::compile(&job);
+        pattern::check_unchanged(
+            &self.build.sources,
+            &self.facts.cargo.current_dir,
+            &self.expanded,
+        )?;
+        self.publish(plan, &job, compiled?, to)
     }
 }

@@ -106,6 +106,8 @@ pub struct Produced {
     pub messages: Vec<String>,
     /// The files that were read, and the folders where a new header would be found.
     pub watched: Vec<PathBuf>,
+    /// The user's sources and headers.
+    pub inputs: Vec<PathBuf>,
     /// A library's `extern "C"` functions.
     pub functions: Vec<String>,
     /// How many steps the cache did not have.
@@ -123,6 +125,7 @@ impl Pipeline<'_> {
         let mut produced = Produced {
             misses: compiled.misses,
             watched: std::mem::take(&mut compiled.watched),
+            inputs: std::mem::take(&mut compiled.inputs),
             ..Produced::default()
         };
         produced.messages = compiled.notes.iter().map(|note| format!("note: {note}")).collect();

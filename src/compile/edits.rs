@@ -17,6 +17,8 @@ pub struct Edits {
     base: PathBuf,
     /// Each file, as [`Stamp::describe`] had it when it was first read.
     read: Mutex<BTreeMap<PathBuf, Option<String>>>,
+    /// The places where a header was looked for, and none was.
+    missed: Mutex<Vec<PathBuf>>,
     /// The files of the attempt before, as they were ahead of this one. A coarse or fast clock
     /// makes a file look newer than the attempt, but cannot make it differ from this.
     before: BTreeMap<PathBuf, Option<(String, Digest)>>,
@@ -34,15 +36,27 @@ impl Edits {
             .or_insert_with_key(|path| Stamp::describe(path));
     }
 
-    /// A file that may have changed during the attempt, which began at `started` in `scratch`.
+    /// Notes that a file at any of these places would be found.
+    pub fn watch_for(&self, places: Vec<PathBuf>) {
+        lock(&self.missed).extend(places);
+    }
+
+    /// The files that were read.
+    pub fn files(&self) -> Vec<PathBuf> {
+        lock(&self.read).keys().cloned().collect()
+    }
+
+    /// A file that may have come or changed during the attempt, which began at `started` in `scratch`.
     pub fn find(&self, started: Stamp, scratch: &Path) -> Option<PathBuf> {
         // On Windows, nvcc has other spellings for the files that cubuild wrote itself.
         let is_own = |path: &Path| {
             let real = path.canonicalize().ok().zip(scratch.canonicalize().ok());
             real.is_some_and(|(path, scratch)| path.starts_with(scratch))
         };
-        let read: Vec<PathBuf> = lock(&self.read).keys().cloned().collect();
-        let edited = read.iter().find(|path| self.has_changed(path, started) && !is_own(path))?;
+        let (read, missed) = (self.files(), lock(&self.missed));
+        let changed = read.iter().filter(|path| self.has_changed(path, started));
+        let came = missed.iter().filter(|path| path.is_file());
+        let edited = changed.chain(came).find(|path| !is_own(path))?;
         Some(edited.strip_prefix(&self.base).unwrap_or(edited).to_owned())
     }
 
@@ -52,9 +66,11 @@ impl Edits {
         if let Some(before) = self.before.get(&path) {
             return *before != version_of(&path);
         }
-        // A folder that is moved into place brings its files' old time stamps.
+        // Not every system stamps a folder that is moved.
         let is_replaced = |first: &Option<String>| *first != Stamp::describe(&path);
-        started.is_before_change_of(&path) || lock(&self.read).get(&path).is_some_and(is_replaced)
+        started.is_before_change_of(&path)
+            || lock(&self.read).get(&path).is_some_and(is_replaced)
+            || started.is_before_move_of(vec![path])
     }
 
     /// Starts the next attempt from the files as they are now.

@@ -156,7 +156,16 @@ impl Manifest<'_> {
         }
         // A twin that was edited since gcc passed over it is no longer known as one.
         self.search.reached_from(read).iter().for_each(|path| context.edits.watch(path));
+        context.edits.watch_for(self.search.take_missed());
         lock(&context.watched).extend(watched.into_iter().chain(folders));
+    }
+
+    /// A run that failed names no files, so this notes all that it could have read.
+    pub fn track_failure(&self) {
+        let edits = &self.build.context.edits;
+        let reached = self.search.all_reached_from(&self.build.unit.source, &self.forced);
+        reached.iter().for_each(|path| edits.watch(path));
+        edits.watch_for(self.search.take_missed());
     }
 }
 

@@ -72,6 +72,8 @@ pub struct Compiled {
     pub notes: Vec<String>,
     /// The files that were read, and the folders where a new header would be found.
     pub watched: Vec<PathBuf>,
+    /// The user's sources and headers.
+    pub inputs: Vec<PathBuf>,
     /// How many steps the cache did not have.
     pub misses: usize,
     _scratch: Scratch,
@@ -110,6 +112,7 @@ pub fn compile(job: &Job<'_>) -> Result<Compiled> {
             messages,
             notes,
             watched,
+            inputs: context.edits.files(),
             misses,
             _scratch: scratch,
         });

@@ -94,7 +94,9 @@ impl UnitBuild<'_> {
     fn run_pass(&self, pass: &Pass<'_>) -> Result<Digest> {
         let label = pass.step.kind.to_string();
         files::create_folder(&self.folder)?;
+        let manifest = self.manifest(pass);
         let messages = process::run(&mut self.command(pass.step, &pass.args));
+        let messages = messages.inspect_err(|_| manifest.track_failure());
         let messages = messages.map_err(|failure| self.failed(&label, &failure))?;
         let text = files::read(&self.folder.join(&pass.step.outputs[0]))?;
         let (mut read, mut seen) = (vec![self.unit.source.clone()], HashSet::new());
@@ -111,7 +113,6 @@ impl UnitBuild<'_> {
         pass.search.add_twins(&mut read);
         let portable = self.roots.hide_in_markers(&text);
         let run = Run { result: blake3::hash(&portable), messages, read };
-        let manifest = self.manifest(pass);
         let args_name_list =
             pass.args.iter().any(|arg| !arg.starts_with(LIST) && names_arch_list(arg.as_bytes()));
         manifest.add(&run, self.roots.tie_of(&portable), args_name_list);

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::bytes::{Digest, contains, digest_of};
 use super::includes::Includes;
-use super::memo::Memo;
+use super::memo::{Memo, lock};
 use super::stamp::Stamp;
 
 /// One list of include folders.
@@ -22,6 +22,8 @@ pub struct Search {
     own: String,
     files: Memo<Option<Arc<FileState>>>,
     names: Memo<Arc<Lookups>>,
+    /// The places among the user's folders where a file was looked for in vain.
+    missed: Mutex<Vec<PathBuf>>,
 }
 
 /// What looking for some names showed.
@@ -36,8 +38,8 @@ pub struct Lookups {
 }
 
 impl Lookups {
-    fn look(&mut self, base: &Path, folder: &Path, name: &str, is_users: bool) {
-        let (path, file) = (folder.join(name), base.join(folder).join(name));
+    fn look(&mut self, search: &Search, folder: &Path, name: &str, is_users: bool) {
+        let (path, file) = (folder.join(name), search.base.join(folder).join(name));
         let is_there = file.is_file();
         self.found.push(is_there.into());
         if is_users && is_there {
@@ -45,6 +47,7 @@ impl Lookups {
         } else if is_users && Path::new(name).is_relative() {
             self.open_folders
                 .extend(file.ancestors().skip(1).find(|above| above.is_dir()).map(Path::to_owned));
+            lock(&search.missed).push(file);
         }
     }
 
@@ -88,7 +91,7 @@ impl Search {
         let is_system = self.is_system(path);
         let (beside, mut lookups) = (Path::new(path).parent()?, Lookups::default());
         let is_users = self.is_users(path);
-        includes.quoted.iter().for_each(|name| lookups.look(&self.base, beside, name, is_users));
+        includes.quoted.iter().for_each(|name| lookups.look(self, beside, name, is_users));
         for name in includes.quoted.iter().chain(&includes.bracketed) {
             lookups.add(&self.places_of(name));
         }
@@ -123,7 +126,7 @@ impl Search {
         self.names.get(name, || {
             let mut lookups = Lookups::default();
             for folder in &self.folders {
-                lookups.look(&self.base, folder.as_ref(), name, self.is_users(folder));
+                lookups.look(self, folder.as_ref(), name, self.is_users(folder));
             }
             Arc::new(lookups)
         })
@@ -133,6 +136,31 @@ impl Search {
     pub fn reached_from(&self, read: &[String]) -> BTreeSet<String> {
         let states = read.iter().filter_map(|path| self.state(path));
         states.flat_map(|state| state.lookups.reached.clone()).collect()
+    }
+
+    /// `source`, and every file of the user's that it or `-include` could lead to.
+    pub fn all_reached_from(&self, source: &str, forced: &[String]) -> Vec<String> {
+        let mut open = vec![source.to_owned()];
+        for name in forced {
+            let mut lookups = Lookups::default();
+            lookups.look(self, "".as_ref(), name, true);
+            lookups.add(&self.places_of(name));
+            open.extend(lookups.reached);
+        }
+        // Headers that include each other through `..` have spellings without end.
+        let (mut seen, mut reached) = (HashSet::new(), Vec::new());
+        while let Some(path) = open.pop() {
+            if seen.insert(self.base.join(&path).canonicalize().ok()) {
+                open.extend(self.reached_from(std::slice::from_ref(&path)));
+                reached.push(path);
+            }
+        }
+        reached
+    }
+
+    /// The places where a file of the user's was looked for in vain, since this was last asked.
+    pub fn take_missed(&self) -> Vec<PathBuf> {
+        std::mem::take(&mut lock(&self.missed))
     }
 
     /// Adds the files that gcc read and then passed over without a line marker: under
@@ -194,10 +222,12 @@ impl Search {
         for state in read.iter().filter_map(|path| self.state(path)) {
             places.extend(state.lookups.open_folders.iter().cloned());
         }
-        files
-            .map(|path| self.base.join(path))
-            .chain(places)
-            .any(|path| start.is_before_change_of(&path))
+        let users = files.clone().filter(|path| !self.is_system(path));
+        start.is_before_move_of(users.map(|path| self.base.join(path)).collect())
+            || files
+                .map(|path| self.base.join(path))
+                .chain(places)
+                .any(|path| start.is_before_change_of(&path))
     }
 
     /// The searched folders that are the user's.

@@ -1,7 +1,9 @@
 //! Whether a file changed after some moment, whatever its modification time claims.
 
+use std::collections::HashSet;
 use std::fs::{self, Metadata};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 const SECOND: i128 = 1_000_000_000;
 
@@ -19,7 +21,29 @@ impl Stamp {
     pub fn is_before_change_of(self, path: &Path) -> bool {
         let Ok(metadata) = fs::metadata(path) else { return true };
         let link = fs::symlink_metadata(path).unwrap_or_else(|_| metadata.clone());
-        let Self(changed) = Self::in_metadata(&metadata).max(Self::in_metadata(&link));
+        self.may_precede(Self::in_metadata(&metadata).max(Self::in_metadata(&link)))
+    }
+
+    /// Whether a folder or a link on the way to one of `paths` may have been put there since this
+    /// moment. The files in it then keep their old stamps.
+    pub fn is_before_move_of(self, mut paths: Vec<PathBuf>) -> bool {
+        let mut seen = HashSet::new();
+        while let Some(path) = paths.pop() {
+            for place in path.ancestors().take_while(|place| seen.insert(place.to_path_buf())) {
+                let Ok(metadata) = fs::symlink_metadata(place) else { continue };
+                let changed = Self::in_metadata(&metadata);
+                // A new entry sets both of a folder's times, and a move only one.
+                let was_moved = metadata.is_dir() && Self::at(metadata.modified()) != Some(changed);
+                if (was_moved || metadata.is_symlink()) && self.may_precede(changed) {
+                    return true;
+                }
+                paths.extend(metadata.is_symlink().then(|| target_of(place)).flatten());
+            }
+        }
+        false
+    }
+
+    fn may_precede(self, Self(changed): Self) -> bool {
         // Some file systems count in whole seconds, or in twos.
         let slack = if changed % SECOND == 0 { 2 * SECOND } else { 0 };
         changed + slack >= self.0
@@ -44,9 +68,15 @@ impl Stamp {
 
     #[cfg(not(unix))]
     fn in_metadata(metadata: &Metadata) -> Self {
-        let since_epoch =
-            |time: std::time::SystemTime| time.duration_since(std::time::UNIX_EPOCH).ok();
-        let times = [metadata.modified(), metadata.created()].into_iter().flatten();
-        Self(times.filter_map(since_epoch).max().map_or(0, |time| time.as_nanos() as i128))
+        Self::at(metadata.modified()).max(Self::at(metadata.created())).unwrap_or(Self(0))
     }
+
+    fn at(time: std::io::Result<SystemTime>) -> Option<Self> {
+        Some(Self(time.ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos() as i128))
+    }
+}
+
+/// Where `link` leads, before any further link is followed.
+fn target_of(link: &Path) -> Option<PathBuf> {
+    Some(link.parent()?.canonicalize().ok()?.join(fs::read_link(link).ok()?))
 }

@@ -68,7 +68,7 @@ impl UnitBuild<'_> {
             Err(Some(change)) => context.history.explain(&self.unit.source, LABEL, &change),
             _ => context.history.missed(&context.cache, &self.unit.source, LABEL, &causes),
         }
-        let (messages, mut read) = self.run_nvcc()?;
+        let (messages, mut read) = self.run_nvcc().inspect_err(|_| manifest.track_failure())?;
         search.add_twins(&mut read);
         let parts = self.collect_outputs()?;
         let result = digest_of(parts.iter().map(|part| format!("{} {}", part.name, part.digest)));

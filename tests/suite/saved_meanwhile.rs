@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Run, Sandbox, any_toolkit};
+use crate::support::{Project, Run, Sandbox, any_toolkit};
 
 const KERNEL: &str =
     "#include \"value.h\"\nextern \"C\" __global__ void fill(int *x) { *x = VALUE; }\n";
@@ -16,10 +16,10 @@ fn with_editor() -> Sandbox {
     sandbox.script(
         "bin/g++",
         r#"
-case " $* " in *" "[ab].cu" "*) ;; *) exec /usr/bin/g++ "$@";; esac
+case " $* " in *[\ /][ab].cu" "*) ;; *) exec /usr/bin/g++ "$@";; esac
 echo >> runs; run=$(wc -l < runs)
 edit() { if [ -f "$1" ]; then . "./$1"; fi; }
-edit "before-$run"; edit before-each; /usr/bin/g++ "$@" || exit; edit "after-$run""#,
+edit "before-$run"; edit before-each; /usr/bin/g++ "$@"; status=$?; edit "after-$run"; exit $status"#,
     );
     sandbox
 }
@@ -167,4 +167,117 @@ fn what_the_check_read_after_a_save_is_not_kept_for_the_older_text() {
     sandbox.write(format!("before-{last}"), "cat allowed.txt > a.cu");
     build(&sandbox, line).ok();
     build(sandbox.write("a.cu", source), line).fails().says("allow(layout)");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_folder_with_old_time_stamps_that_is_put_in_place_counts_as_a_save() {
+    let line = COMPILE.replace("-Iinclude", "-Iover -Ilink -Ideep");
+    for edit in [
+        "mv include old; mv new include",
+        "ln -sfn new link",
+        "mv new over",
+        "mv deep/a/b old; mv new deep/a/b",
+    ] {
+        for moment in ["after-1", "before-3"] {
+            let sandbox = with_editor();
+            std::os::unix::fs::symlink("include", sandbox.path("link")).unwrap();
+            if edit.contains("deep") {
+                sandbox.write("deep/a/b/value.h", "#define VALUE 111\n");
+                sandbox.write("include/value.h", "#include <a/b/value.h>\n");
+            }
+            sandbox.write("new/value.h", "#define VALUE 222\n").write(moment, edit);
+            build(&sandbox, &line).ok();
+            assert_every_image_stores(&sandbox, 222);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn so_does_a_new_file_that_is_only_asked_after() {
+    let sandbox = with_editor();
+    let asks =
+        "#if __has_include(\"new.h\")\n#define VALUE 222\n#else\n#define VALUE 111\n#endif\n";
+    sandbox.write("include/value.h", asks).write("before-2", ": > include/new.h");
+    build(&sandbox, COMPILE).ok();
+    assert_every_image_stores(&sandbox, 222);
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_header_that_is_broken_or_away_when_it_is_first_read_gives_no_error() {
+    for edit in ["echo '#ifndef HALF' > include/inner.h", "rm include/inner.h"] {
+        for is_whole in [false, true] {
+            let sandbox = with_editor();
+            sandbox.write("include/value.h", "#include \"inner.h\"\n").write("include/inner.h", "");
+            sandbox.write("before-1", edit);
+            sandbox.write("after-1", "echo '#define VALUE 222' > include/inner.h");
+            let nvcc = if is_whole { sandbox.whole_nvcc() } else { any_toolkit().to_owned() };
+            build(&sandbox, COMPILE).nvcc(&nvcc).ok();
+            assert_every_image_stores(&sandbox, 222);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_source_that_joins_or_leaves_a_pattern_stops_the_build() {
+    for (edit, said) in
+        [("cp a.cu k/c.cu", "`k/c.cu` was added"), ("rm k/b.cu", "`k/b.cu` was removed")]
+    {
+        let (sandbox, line) = (with_editor(), COMPILE.replace("a.cu b.cu", "./k/a.cu k/*.cu"));
+        sandbox.write("k/a.cu", KERNEL).write("k/b.cu", KERNEL).write("after-1", edit);
+        build(&sandbox, &line).fails().says(said).says("hint: build again");
+        build(&sandbox, &line).ok();
+    }
+}
+
+/// A crate with two outputs, whose script runs `between` after the first.
+fn two_outputs(name: &str, between: &str) -> Project {
+    let output = |source: &str| format!(r#"build.clone().file("{source}.cu").ptx("{source}");"#);
+    let start = r#"let mut build = cubuild::Build::new(); build.include("include");"#;
+    let project =
+        Project::new(name, &format!("{start}\n{}\n{between}\n{}", output("a"), output("b")));
+    project.write("a.cu", KERNEL).write("b.cu", KERNEL);
+    project.write("include/value.h", "#define VALUE 111\n").write(
+        "src/main.rs",
+        r#"
+        mod a { include!(concat!(env!("OUT_DIR"), "/a.rs")); }
+        mod b { include!(concat!(env!("OUT_DIR"), "/b.rs")); }
+        fn main() { println!("new: {:?}", [a::A, b::B].map(|ptx| ptx.contains(", 222;"))); }"#,
+    );
+    project.script(
+        "bin/g++",
+        r#"
+case " $* " in *" b.cu "*) if mv edit taken 2>/dev/null; then . ./taken; fi;; esac
+exec /usr/bin/g++ "$@""#,
+    );
+    project
+}
+
+fn run(project: &Project) -> Run {
+    project.cargo("run").env("NVCC_CCBIN", project.path("bin/g++"))
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_save_that_an_earlier_output_has_missed_stops_the_build() {
+    let project = two_outputs("saved-between", "");
+    project.write("edit", "echo '#define VALUE 222' > include/value.h");
+    run(&project).fails().says("`include/value.h` was saved after the output `a` was built");
+    run(&project).ok().says("new: [true, true]");
+
+    project.write("b.cu", KERNEL.replace("fill", "other"));
+    project.write("edit", "touch include/value.h; echo >> b.cu");
+    run(&project).ok().says("new: [true, true]");
+    assert!(!project.path("edit").exists());
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_script_may_rewrite_a_header_between_its_outputs() {
+    let between = r##"std::fs::write("include/value.h", "#define VALUE 222\n").unwrap();"##;
+    let project = two_outputs("rewritten-between", between);
+    run(&project).ok().says("new: [false, true]");
 }
