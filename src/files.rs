@@ -13,6 +13,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|cause| Error::io("read", path, &cause))
 }
 
+/// The digest of a file's bytes, if it can be read.
+pub fn digest(path: &Path) -> Option<blake3::Hash> {
+    Some(blake3::Hasher::new().update_reader(fs::File::open(path).ok()?).ok()?.finalize())
+}
+
 /// Creates a folder and those above it.
 pub fn create_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))

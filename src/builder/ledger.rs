@@ -39,7 +39,7 @@ impl Ledger {
         let entries = fs::read_to_string(self.path()).unwrap_or_default();
         for (digest, file) in entries.split('\0').filter_map(|entry| entry.split_once(' ')) {
             let file = self.out_dir.join(file);
-            if fs::read(&file).is_ok_and(|bytes| blake3::hash(&bytes).to_hex().as_str() == digest) {
+            if files::digest(&file).is_some_and(|now| now.to_hex().as_str() == digest) {
                 let _ = fs::remove_file(file);
             }
         }

@@ -13,6 +13,7 @@ use crate::files;
 use crate::generate::names::Name;
 use crate::generate::resources;
 use crate::generate::rust::{Part, RustModule};
+use crate::generate::target_header::TARGET_HEADER;
 use crate::plan::{Output, Plan};
 
 /// Where an output goes.
@@ -150,7 +151,7 @@ impl Pipeline<'_> {
             produced.files.push(path);
         }
         let include = to.product_folder().join("include");
-        files::publish(&include.join("cubuild/target.h"), self.header(plan, &plan.0.gencodes()))?;
+        files::publish(&include.join(TARGET_HEADER), self.header(plan, &plan.0.gencodes()))?;
         produced.watched.extend(self.export_headers(to)?);
         if let Some(path) = &self.build.compile_commands {
             let path = self.facts.cargo.current_dir.join(path);

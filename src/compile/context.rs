@@ -1,7 +1,6 @@
 //! What all the sources of one job share while they build.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -18,9 +17,7 @@ use super::search::Search;
 use super::stamp::Stamp;
 use crate::error::Result;
 use crate::files;
-
-/// The name by which sources include the target header.
-pub const TARGET_HEADER: &str = "cubuild/target.h";
+use crate::generate::target_header::TARGET_HEADER;
 
 pub struct Context<'a> {
     pub job: &'a Job<'a>,
@@ -97,8 +94,7 @@ impl<'a> Context<'a> {
             if let Some(known) = self.cache.get(key) {
                 return Some(known.first()?.text());
             }
-            let digest =
-                blake3::Hasher::new().update_reader(fs::File::open(path).ok()?).ok()?.finalize();
+            let digest = files::digest(path)?;
             if !self.started.is_before_change_of(path) {
                 self.cache.put(key, &[Part::new("digest", digest.to_string())]);
             }

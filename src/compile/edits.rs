@@ -2,13 +2,13 @@
 //! moment, so one save could leave the products with old code, or with a mix of old and new.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::bytes::Digest;
 use super::memo::lock;
 use super::stamp::Stamp;
+use crate::files;
 
 /// The user's files that one attempt at a job reads.
 #[derive(Debug, Default)]
@@ -82,11 +82,13 @@ impl Edits {
 
 /// The stamp shows an edit that was undone, and the digest one within a tick of the clock.
 fn version_of(path: &Path) -> Option<(String, Digest)> {
-    Some((Stamp::describe(path)?, blake3::hash(&fs::read(path).ok()?)))
+    Some((Stamp::describe(path)?, files::digest(path)?))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     /// A moment after which every file looks changed.
@@ -114,7 +116,7 @@ mod tests {
     fn the_builds_own_files_are_no_edits_in_any_spelling() {
         let folder = tempfile::tempdir().unwrap();
         for name in ["scratch/target.h", "other/a.h"] {
-            crate::files::write(&folder.path().join(name), "1").unwrap();
+            files::write(&folder.path().join(name), "1").unwrap();
         }
         let edits = Edits::new(folder.path());
         edits.watch("other/../scratch/target.h");

@@ -155,16 +155,19 @@ impl Manifest<'_> {
             }
         }
         // A twin that was edited since gcc passed over it is no longer known as one.
-        self.search.reached_from(read).iter().for_each(|path| context.edits.watch(path));
-        context.edits.watch_for(self.search.take_missed());
+        self.watch_lookups(self.search.reached_from(read));
         lock(&context.watched).extend(watched.into_iter().chain(folders));
     }
 
     /// A run that failed names no files, so this notes all that it could have read.
     pub fn track_failure(&self) {
+        self.watch_lookups(self.search.all_reached_from(&self.build.unit.source, &self.forced));
+    }
+
+    /// Watches the files that the search `reached`, and the places where it found none.
+    fn watch_lookups(&self, reached: impl IntoIterator<Item = String>) {
         let edits = &self.build.context.edits;
-        let reached = self.search.all_reached_from(&self.build.unit.source, &self.forced);
-        reached.iter().for_each(|path| edits.watch(path));
+        reached.into_iter().for_each(|path| edits.watch(&path));
         edits.watch_for(self.search.take_missed());
     }
 }

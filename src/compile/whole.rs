@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use super::bytes::digest_of;
 use super::cache::Part;
-use super::context::TARGET_HEADER;
 use super::job::Language;
 use super::manifest::{Manifest, Run};
 use super::roots::Tie;
@@ -16,6 +15,7 @@ use super::{artifact, depfile, nvcc, process, recipe};
 use crate::arch::{Gencode, Image};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::generate::target_header::TARGET_HEADER;
 use crate::plan::Output;
 
 const LABEL: &str = "nvcc";

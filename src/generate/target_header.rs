@@ -8,6 +8,9 @@ use super::names::Name;
 use crate::arch::{Feature, Gencode, Suffix, Target, Version};
 use crate::text::join;
 
+/// The name by which sources include the header.
+pub const TARGET_HEADER: &str = "cubuild/target.h";
+
 const TEMPLATE: &str = include_str!("target.h.in");
 
 /// What every source's header says alike.
