@@ -5,7 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Forced inlining makes the host library no faster, and several times as slow to compile.
+#ifdef __CUDA_ARCH__
 #define SHARED_INLINE __host__ __device__ __forceinline__
+#else
+#define SHARED_INLINE __host__ __device__ inline
+#endif
 #define SHARED_CALL __host__ __device__ __noinline__
 
 // The host compiler does not know the pragma, and needs no unrolling to keep arrays in registers.

@@ -38,7 +38,8 @@ fn common() -> Build {
 }
 
 fn main() {
-    common().file(format!("{KERNELS}/host.cu")).static_lib("host");
+    // Only tests run this library, so a release build need not optimise it further.
+    common().file(format!("{KERNELS}/host.cu")).host_flag("-O2").static_lib("host");
     common()
         .files(MODULES.map(|module| format!("{KERNELS}/modules/{module}.cu")))
         .launchers(Binding::Cudarc)
