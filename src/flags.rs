@@ -2,8 +2,8 @@
 
 use crate::arch::{Gencode, Image, Target};
 use crate::error::{Error, Result};
-use crate::text::{shown, unwrapped};
-use crate::words;
+use crate::util::text::{truncate, unwrapped};
+use crate::util::words;
 
 /// Options whose value may be the next word, and is not itself an nvcc option.
 const FORWARDERS: &str = "-Xcompiler --compiler-options -Xptxas --ptxas-options -Xcudafe -Xcicc \
@@ -32,7 +32,7 @@ pub fn refuse_files_of_flags(text: &str) -> Result<()> {
     match text.split([' ', ',', '=']).find(names_file).filter(|_| !is_define) {
         Some(word) => Err(Error::new(format!(
             "`{}` reads flags from a file, whose changes would go unseen",
-            shown(word)
+            truncate(word)
         ))
         .hint("give the flags themselves")),
         None => Ok(()),
@@ -91,7 +91,7 @@ impl Flags {
             };
             let mut value = || {
                 attached.or_else(|| words.next().map(String::as_str)).ok_or_else(|| {
-                    Error::new(format!("the flag `{}` lacks its value", shown(option)))
+                    Error::new(format!("the flag `{}` lacks its value", truncate(option)))
                 })
             };
             match option {
@@ -114,7 +114,7 @@ impl Flags {
                     if unlinks && option.contains("ptxas") {
                         return Err(Error::new(format!(
                             "`{option} {}` would leave device code unlinked",
-                            shown(value)
+                            truncate(value)
                         ))
                         .hint("set `rdc(true)` or `--rdc` instead"));
                     }
@@ -182,7 +182,7 @@ fn separate(words: &[String]) -> Vec<String> {
 /// Reads `arch=compute_80,code=[sm_80,compute_80]`.
 fn gencode(spec: &str) -> Result<Vec<Gencode>> {
     let refuse = |why: &str| {
-        Error::new(format!("`-gencode {}` {why}", shown(spec)))
+        Error::new(format!("`-gencode {}` {why}", truncate(spec)))
             .hint("write it like `-gencode arch=compute_90a,code=sm_90a`, or leave it to `archs`")
     };
     let bare = spec.replace(['[', ']', '"', '\'', '\\', ' '], "");
@@ -206,7 +206,7 @@ fn gencode(spec: &str) -> Result<Vec<Gencode>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::text::join;
+    use crate::util::text::join;
 
     fn sort(words: &[&str]) -> Result<Flags> {
         Flags::sort(&words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>())

@@ -12,33 +12,27 @@
 //! Start at [`Build`]. The manual is in the package's `docs` folder.
 #![deny(clippy::disallowed_methods)]
 
+mod abi;
 mod arch;
 mod builder;
 mod cargo;
-mod check;
 mod compile;
-mod cxx;
 mod detect;
 mod error;
-mod files;
 mod flags;
 mod generate;
-mod parts;
 mod plan;
-#[allow(missing_docs)]
-mod signature;
 #[cfg(test)]
 mod testing;
-mod text;
-mod words;
+mod util;
 
+pub use abi::check::Check;
+pub use abi::launch::Binding;
 pub use arch::{Capability, Image, Version};
 pub use builder::{Build, Built, Source};
 pub use cargo::Cudart;
-pub use check::Check;
 pub use error::{Error, Result};
 pub use generate::constant::Constant;
-pub use generate::launch::Binding;
 pub use plan::Plan;
 
 /// What the `cubuild` command shares with the library. It is not part of the public interface.
@@ -58,18 +52,15 @@ pub mod internals {
         pub use crate::detect::*;
     }
     pub mod files {
-        pub use crate::files::*;
-    }
-    pub mod parts {
-        pub use crate::parts::*;
+        pub use crate::util::files::*;
     }
     pub mod plan {
         pub use crate::plan::*;
     }
     pub mod signature {
-        pub use crate::signature::*;
+        pub use crate::abi::signature::*;
     }
     pub mod text {
-        pub use crate::text::*;
+        pub use crate::util::text::*;
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::Error;
-use crate::text::{shown, unwrapped};
+use crate::util::text::{truncate, unwrapped};
 
 /// A GPU's compute capability, such as 8.6. It parses from `8.6`, `86` and `sm_86`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -89,7 +89,7 @@ impl FromStr for Capability {
         let lower = unwrapped(text).to_ascii_lowercase();
         let digits = lower.strip_prefix("sm_").unwrap_or(&lower);
         Self::from_digits(digits).ok_or_else(|| {
-            Error::new(format!("`{}` is not a compute capability", shown(text)))
+            Error::new(format!("`{}` is not a compute capability", truncate(text)))
                 .hint("write it as `8.6` or `86`")
         })
     }

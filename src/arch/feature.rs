@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{Capability, Suffix, Target, Version};
 use crate::error::Error;
-use crate::text::{join, nearest, shown, unwrapped};
+use crate::util::text::{join, nearest, truncate, unwrapped};
 
 /// A group of instructions that a file can require, such as `wgmma`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -146,13 +146,12 @@ impl FromStr for Feature {
         let name = alias.map_or(typed.as_str(), |(_, name)| name);
         let names = || Self::all().map(Self::name);
         Self::all().find(|feature| feature.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            Error::new(format!("`{}` is not a known GPU feature", shown(text))).hint(match nearest(
-                name,
-                names(),
-            ) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("the features are: {}", join(names(), ", ")),
-            })
+            Error::new(format!("`{}` is not a known GPU feature", truncate(text))).hint(
+                match nearest(name, names()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!("the features are: {}", join(names(), ", ")),
+                },
+            )
         })
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{Capability, Suffix, Target};
 use crate::error::Error;
-use crate::text::shown;
+use crate::util::text::truncate;
 
 /// One piece of device code: machine code such as `sm_90a`, or PTX such as `compute_90`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,7 +81,7 @@ impl FromStr for Image {
             _ => None,
         };
         image.ok_or_else(|| {
-            Error::new(format!("`{}` is not the name of an image", shown(text)))
+            Error::new(format!("`{}` is not the name of an image", truncate(text)))
                 .hint("machine code is named like `sm_90a`, and PTX like `compute_90`")
         })
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Image, Target};
 use crate::error::{Error, Result};
-use crate::text::{is_decoration, join, nearest, shown};
+use crate::util::text::{is_decoration, join, nearest, truncate};
 
 /// The longest list that is read, in bytes. Every target in every form takes under 2,000.
 const LONGEST_LIST: usize = 16 * 1024;
@@ -181,7 +181,7 @@ fn numbered(item: &str, dialect: Dialect) -> Option<(Target, Code)> {
 }
 
 fn not_understood(item: &str) -> Error {
-    let error = Error::new(format!("`{}` is not a GPU architecture", shown(item)));
+    let error = Error::new(format!("`{}` is not a GPU architecture", truncate(item)));
     let words = KEYWORDS.iter().map(|pair| pair.0).chain(GENERATIONS.iter().map(|pair| pair.0));
     let meant = match item.parse::<u32>() {
         Ok(major @ 2..20) => Some((major * 10).to_string()),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::Error;
-use crate::text::{shown, unwrapped};
+use crate::util::text::{truncate, unwrapped};
 
 /// A CUDA release, such as 13.0. Parsing ignores a third number: `13.0.88` is 13.0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,7 +48,7 @@ impl FromStr for Version {
         match numbers.as_deref() {
             Some(&[major]) => Ok(Self::new(major, 0)),
             Some(&[major, minor, ..]) => Ok(Self::new(major, minor)),
-            _ => Err(Error::new(format!("`{}` is not a CUDA version", shown(text)))
+            _ => Err(Error::new(format!("`{}` is not a CUDA version", truncate(text)))
                 .hint("write it as `13.0`")),
         }
     }

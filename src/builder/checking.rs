@@ -2,12 +2,12 @@
 
 use super::publish::Produced;
 use super::{Build, Pipeline};
-use crate::check::{Check, Finding, Outcome};
+use crate::abi::check::{Check, Finding, Outcome};
 use crate::compile::analysis::Analysis;
 use crate::compile::{self, Job};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
-use crate::text::join;
+use crate::util::text::join;
 
 impl Build {
     /// Sets what the check for code that differs between nvcc's passes does with its findings.

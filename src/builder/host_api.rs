@@ -5,8 +5,8 @@ use std::fs;
 use super::interface::Learnt;
 use super::publish::Produced;
 use super::{Destination, Pipeline};
+use crate::abi::host_api;
 use crate::error::Result;
-use crate::generate::host_api;
 use crate::generate::rust::RustModule;
 use crate::plan::Output;
 

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::publish::Produced;
 use super::{Build, Pipeline};
+use crate::abi::launch::{Binding, Launchers, Source};
+use crate::abi::signature::{Signatures, Store};
 use crate::arch::Target;
 use crate::compile::Job;
 use crate::compile::analysis::Analysis;
 use crate::error::{Error, Result};
-use crate::generate::launch::{Binding, Launchers, Source};
 use crate::generate::rust::{Part, RustModule};
 use crate::plan::Output;
-use crate::signature::{Signatures, Store};
 
 /// A crate's settings for it.
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::files;
+use crate::util::files;
 
 #[derive(Clone, Debug)]
 pub struct Ledger {

@@ -8,14 +8,14 @@ use toml::de::{DeTable, DeValue};
 
 use super::source::define;
 use super::{Build, Source};
+use crate::abi::check::Check;
+use crate::abi::launch::Binding;
 use crate::cargo::Cudart;
-use crate::check::Check;
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::generate::constant::Constant;
-use crate::generate::launch::Binding;
-use crate::text::{join, nearest, shown};
+use crate::util::files;
+use crate::util::text::{join, nearest, truncate};
 
 type Value<'a> = Spanned<DeValue<'a>>;
 type Setter<T> = fn(&Reader<'_>, &mut T, &Value<'_>) -> Result<()>;
@@ -132,7 +132,7 @@ impl Reader<'_> {
     }
 
     fn expected(&self, value: &Value<'_>, what: &str) -> Error {
-        let typed = shown(self.text.get(value.span()).unwrap_or_default());
+        let typed = truncate(self.text.get(value.span()).unwrap_or_default());
         self.error(value.span(), &format!("`{typed}` is not {what}"))
     }
 
@@ -144,7 +144,7 @@ impl Reader<'_> {
             else {
                 let error = self.error(
                     key.span(),
-                    &format!("`{}` is not a key that cubuild knows", shown(typed)),
+                    &format!("`{}` is not a key that cubuild knows", truncate(typed)),
                 );
                 let names = || keys.iter().map(|(name, _)| *name);
                 return Err(match nearest(typed, names()) {
@@ -270,7 +270,7 @@ impl Reader<'_> {
             _ => None,
         };
         constant.ok_or_else(|| {
-            self.expected(value, &format!("a value of type `{}`", shown(ty.unwrap_or("i32"))))
+            self.expected(value, &format!("a value of type `{}`", truncate(ty.unwrap_or("i32"))))
                 .hint("name a type that holds it, like `{ u64 = 4294967296 }`: u8 to u64, i8 to i64, usize, isize, f32 or f64")
         })
     }

@@ -9,9 +9,9 @@ use super::request::check_name;
 use super::shared_inputs::SharedInputs;
 use super::{Build, Destination, Options, Pipeline};
 use crate::cargo::{self, Directives};
+use crate::detect::components::Component;
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};
-use crate::parts::Part;
 use crate::plan::{Output, Plan};
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
@@ -234,7 +234,7 @@ impl Build {
             directives.warn(&format!("note: the include folder `{folder}` does not exist, and Cargo may not notice when it does"));
         }
         if pipeline.facts.cargo.links.is_some() {
-            crate::files::create_folder(&to.exported())?;
+            crate::util::files::create_folder(&to.exported())?;
             directives.export("include", &to.exported());
         }
         earlier.push(Made {
@@ -252,7 +252,7 @@ impl Build {
         let is_linked = |name: &str| self.libraries.iter().any(|linked| linked.contains(name));
         // The runtime is linked in any case.
         let mut needed = named.filter(|name| {
-            *name == "cuda" || Part::with_library(name.trim_end_matches("_static")).is_some()
+            *name == "cuda" || Component::with_library(name.trim_end_matches("_static")).is_some()
         });
         needed.find(|name| !is_linked(name))
     }

@@ -9,12 +9,12 @@ use super::ledger::Ledger;
 use crate::compile::compile_commands;
 use crate::compile::{Compiled, Job};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::generate::names::Name;
 use crate::generate::resources;
 use crate::generate::rust::{Part, RustModule};
 use crate::generate::target_header::TARGET_HEADER;
 use crate::plan::{Output, Plan};
+use crate::util::files;
 
 /// Where an output goes.
 #[derive(Clone, Debug)]

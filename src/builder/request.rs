@@ -1,17 +1,17 @@
 //! Checks a crate's settings, and turns them into a request to plan.
 
 use std::collections::HashSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Build, Source};
 use crate::arch::{Capability, Feature};
+use crate::detect::components::Component;
 use crate::detect::{Variable, Variables};
 use crate::error::{Error, Result};
 use crate::flags::{Flags, refuse_files_of_flags};
 use crate::generate::names::{self, Name, OWN_CONSTANTS};
-use crate::parts::Part;
 use crate::plan::{FileRequest, Output, Request};
-use crate::text::{shown, unwrapped};
+use crate::util::text::{truncate, unwrapped};
 
 /// The most sources, and the most of each kind of setting.
 const MOST_ITEMS: usize = 10_000;
@@ -27,8 +27,11 @@ impl Build {
         self.check_sizes(sources.len())?;
         let mut seen = HashSet::new();
         let is_new = |source: &&Source| {
-            let path: PathBuf =
-                source.path.components().filter(|part| *part != Component::CurDir).collect();
+            let path: PathBuf = source
+                .path
+                .components()
+                .filter(|part| *part != std::path::Component::CurDir)
+                .collect();
             seen.insert(format!("{:?}", Source { path, ..(*source).clone() }))
         };
         let sources: Vec<&Source> = sources.iter().filter(is_new).collect();
@@ -84,7 +87,7 @@ impl Build {
             if text.len() > LONGEST_ARGUMENT {
                 let message = format!(
                     "`{}` has {} bytes, and the limit is {LONGEST_ARGUMENT}",
-                    shown(text),
+                    truncate(text),
                     text.len()
                 );
                 return Err(Error::new(message).hint("put it in a header"));
@@ -92,7 +95,7 @@ impl Build {
             if text.trim_end().contains(['\n', '\r', '\0']) {
                 let message = format!(
                     "`{}` holds a line break or a NUL, which no flag or define can",
-                    shown(text)
+                    truncate(text)
                 );
                 return Err(Error::new(message).hint("for text, `constant(name, text)` escapes it"));
             }
@@ -127,7 +130,7 @@ impl Build {
             Flags::sort(words).map_err(|error| error.detail("given by", origin))
         };
         for Variable { name, value } in
-            variables.leaks.iter().filter(|leak| leak.name.ends_with("_FLAGS"))
+            variables.compiler_env.iter().filter(|leak| leak.name.ends_with("_FLAGS"))
         {
             refuse_files_of_flags(value).map_err(|error| error.detail("given by", name))?;
         }
@@ -176,7 +179,7 @@ pub(super) fn check_name(name: &str, output: Output) -> Result<()> {
     let taken = "c dl gcc gcc_s m pthread rt cuda cudart cudadevrt";
     let shared = name.trim_end_matches("_static");
     let is_taken =
-        taken.split(' ').any(|other| other == shared) || Part::with_library(shared).is_some();
+        taken.split(' ').any(|other| other == shared) || Component::with_library(shared).is_some();
     if output == Output::Library && is_taken {
         return Err(Error::new(format!(
             "a library named `{name}` would hide the real `lib{name}` from the linker"
@@ -187,7 +190,7 @@ pub(super) fn check_name(name: &str, output: Output) -> Result<()> {
     if is_plain && !name.is_empty() && !name.starts_with('-') && name.len() <= LONGEST_NAME {
         return Ok(());
     }
-    Err(Error::new(format!("`{}` cannot name an output", shown(name)))
+    Err(Error::new(format!("`{}` cannot name an output", truncate(name)))
         .hint(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`, with no folder or extension, like `kernels`")))
 }
 
@@ -195,7 +198,7 @@ fn check_define(define: &str) -> Result<()> {
     let name = define.split(['=', '(']).next().unwrap_or_default();
     let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_');
     if !is_word || name.is_empty() || name.starts_with(|c: char| c.is_ascii_digit()) {
-        let error = Error::new(format!("`{}` cannot name a macro", shown(name)));
+        let error = Error::new(format!("`{}` cannot name a macro", truncate(name)));
         return Err(error.hint("give the name alone, without `-D` or spaces, and the value apart"));
     }
     if name.starts_with("__CUDA_ARCH") {
@@ -229,7 +232,7 @@ fn requirement(text: &str) -> Result<semver::VersionReq> {
         joined += &word.replace("==", "=").replace(['v', 'V'], "");
     }
     joined.parse().map_err(|cause| {
-        Error::new(format!("cuda(\"{}\") is not a range of releases: {cause}", shown(text)))
+        Error::new(format!("cuda(\"{}\") is not a range of releases: {cause}", truncate(text)))
             .hint("write it like `>=12.8`, or `>=12.4, <14`")
     })
 }

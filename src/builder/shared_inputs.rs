@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::files;
+use crate::util::files;
 
 /// The files of the earlier outputs, as they are when the next one starts. A script is free to
 /// rewrite them before that.

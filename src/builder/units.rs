@@ -11,13 +11,13 @@ use crate::detect::{Family, HostCompiler};
 use crate::error::{Error, Result};
 use crate::flags::{Flags, refuse_files_of_flags};
 use crate::plan::Output;
-use crate::text::{nearest, shown, unwrapped};
+use crate::util::text::{nearest, truncate, unwrapped};
 
 /// A path as an argument that no tool takes for an option.
 pub(super) fn argument(path: &Path) -> Result<String> {
     let text =
         path.to_str().filter(|text| !text.contains(['\n', '\r', '\0'])).ok_or_else(|| {
-            let path = shown(&path.to_string_lossy());
+            let path = truncate(&path.to_string_lossy());
             Error::new(format!(
                 "the path `{path}` holds a line break or is not UTF-8, so Cargo could not watch it"
             ))
@@ -214,7 +214,7 @@ fn standard(typed: &str) -> Result<String> {
     };
     match year.len() == 2 && year.bytes().all(|byte| byte.is_ascii_digit()) {
         true => Ok(format!("c++{year}")),
-        false => Err(Error::new(format!("`{}` is not a C++ standard", shown(typed)))
+        false => Err(Error::new(format!("`{}` is not a C++ standard", truncate(typed)))
             .hint("write it like `c++17`")),
     }
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::driver;
 use crate::compile::DriverLibrary;
+use crate::detect::components::Component;
 use crate::detect::{CargoFacts, Toolkit};
 use crate::error::{Error, Result};
-use crate::parts::Part;
 use crate::plan::GET_CUBUILD;
-use crate::text::{join, nearest, shown, unwrapped};
+use crate::util::text::{join, nearest, truncate, unwrapped};
 
 /// What the toolkit's static libraries call in turn.
 const NEEDS: [(&str, &str); 7] = [
@@ -209,13 +209,13 @@ impl Linker<'_> {
         let cuda = self.toolkit.version();
         let error = Error::new(format!(
             "CUDA {cuda} has no library `{}` for {}",
-            shown(name),
+            truncate(name),
             self.cargo.processor()
         ))
         .detail("toolkit", self.toolkit.root.display())
         .detail("looked in", join(folders.iter().map(|folder| folder.display()), ", "));
         let shared = name.trim_end_matches("_static");
-        let mut part = match (shared, Part::with_library(shared)) {
+        let mut part = match (shared, Component::with_library(shared)) {
             ("cudart" | "cudadevrt", _) => String::new(),
             ("nvtx" | "nvtx3" | "nvToolsExt", _) => {
                 return error
@@ -237,7 +237,7 @@ impl Linker<'_> {
             (_, None) => {
                 // cuDNN and NCCL are close to several, and are none of them.
                 let starts_alike = |meant: &&str| meant.get(..3) == name.to_lowercase().get(..3);
-                let meant = nearest(name, Part::libraries().map(|part| part.name));
+                let meant = nearest(name, Component::libraries().map(|part| part.name));
                 return error.hint(match meant.filter(starts_alike) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "`link` is for the toolkit's libraries; for others, print `cargo::rustc-link-lib`".to_owned(),

@@ -14,7 +14,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::detect::Facts;
 use crate::plan::Plan;
-use crate::text::{join, one_line};
+use crate::util::text::{join, one_line};
 use watch::Watcher;
 
 #[derive(Debug)]

@@ -6,10 +6,10 @@ use super::examine::Examined;
 use super::interface;
 use super::memo::lock;
 use super::unit::UnitBuild;
+use crate::abi::check::{Check, Finding};
+use crate::abi::signature::Signatures;
 use crate::arch::Target;
-use crate::check::{Check, Finding};
 use crate::error::{Error, Result};
-use crate::signature::Signatures;
 
 /// What a job wants to know.
 #[derive(Debug, Default)]

@@ -6,8 +6,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::{Job, Language, Unit};
-use crate::text::join;
-use crate::words;
+use crate::util::text::join;
+use crate::util::words;
 
 /// clang's CUDA headers include this one of cuRAND's, which many toolkits lack. An empty file
 /// of this name in the header folder is searched last.

@@ -16,8 +16,8 @@ use super::roots::{Roots, Tie};
 use super::search::Search;
 use super::stamp::Stamp;
 use crate::error::Result;
-use crate::files;
 use crate::generate::target_header::TARGET_HEADER;
+use crate::util::files;
 
 pub struct Context<'a> {
     pub job: &'a Job<'a>,
@@ -130,8 +130,8 @@ impl<'a> Context<'a> {
     }
 
     /// The variables that the host compiler reads unasked, one a line.
-    pub fn leaks(&self) -> String {
-        let leaks = self.job.facts.variables.leaks.iter();
-        leaks.map(|variable| format!("{}={:?}\n", variable.name, variable.value)).collect()
+    pub fn compiler_env(&self) -> String {
+        let compiler_env = self.job.facts.variables.compiler_env.iter();
+        compiler_env.map(|variable| format!("{}={:?}\n", variable.name, variable.value)).collect()
     }
 }

@@ -8,11 +8,11 @@ use std::path::Path;
 use std::process::Command;
 
 use super::process;
+use crate::detect::components::Component;
 use crate::detect::{HostCompiler, Toolkit};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::parts::Part;
 use crate::plan::GET_CUBUILD;
+use crate::util::files;
 
 /// A library that comes with the driver.
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +72,7 @@ int cuGetErrorString(int error, const char **text) {
             |name: &str| toolkit.include.iter().find_map(|folder| fs::read(folder.join(name)).ok());
         let mut headers = read(self.header).ok_or_else(|| {
             let (cuda, Self { name, header, .. }) = (toolkit.version(), self);
-            let with = Part::with_header(header)
+            let with = Component::with_header(header)
                 .map_or(String::new(), |part| format!(" --with {}", part.name));
             Error::new(format!("CUDA {cuda} has no `{header}` to make a stub of `lib{name}` from"))
                 .hint(format!("`cubuild toolkit install {cuda}{with}` gives a toolkit that has it"))

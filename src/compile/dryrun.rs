@@ -2,7 +2,7 @@
 
 use super::artifact;
 use crate::arch::{Gencode, Image, Target};
-use crate::words;
+use crate::util::words;
 
 /// What a step does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

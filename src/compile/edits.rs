@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::bytes::Digest;
 use super::memo::lock;
 use super::stamp::Stamp;
-use crate::files;
+use crate::util::files;
 
 /// The user's files that one attempt at a job reads.
 #[derive(Debug, Default)]

@@ -8,13 +8,15 @@ use super::extra_steps::Answer;
 use super::interface;
 use super::job::Language;
 use super::unit::UnitBuild;
+use crate::abi::check::{
+    self, Bodies, Check, Finding, Headers, HostView, Outcome, Pass, Spellings,
+};
+use crate::abi::cxx::Unit;
+use crate::abi::host_api::Probe;
+use crate::abi::signature::Signatures;
 use crate::arch::Target;
-use crate::check::{self, Bodies, Check, Finding, Headers, HostView, Outcome, Pass, Spellings};
-use crate::cxx::Unit;
 use crate::error::{Error, Result};
-use crate::generate::host_api::Probe;
 use crate::plan::Output;
-use crate::signature::Signatures;
 
 const HOST: &str = "the host pass";
 /// The views that the front end is offered, each with whether it holds the optional questions.

@@ -6,12 +6,12 @@ use super::job::{Language, Unit};
 use super::process;
 use super::recipe::Recipe;
 use super::unit::UnitBuild;
+use crate::abi::check::HostView;
+use crate::abi::signature::{DevicePass, Signatures};
 use crate::arch::{Gencode, Image, Target};
-use crate::check::HostView;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::signature::{DevicePass, Signatures};
-use crate::text::shown;
+use crate::util::files;
+use crate::util::text::truncate;
 
 const VIEW: &str = "unit.view";
 const MAKES_ID: &str = "--gen_module_id_file";
@@ -46,7 +46,7 @@ impl UnitBuild<'_> {
                     return Ok(Answer { attempt: *attempt, signatures, lowered });
                 }
                 Err(output) => {
-                    why = shown(
+                    why = truncate(
                         output.lines().find(|line| line.contains("error")).unwrap_or(&output),
                     );
                     (refused, tried) = (refused + &output, text);

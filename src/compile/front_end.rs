@@ -12,8 +12,8 @@ use super::schedule::Turn;
 use super::unit::UnitBuild;
 use crate::arch::{Suffix, Target};
 use crate::error::Result;
-use crate::files;
 use crate::plan::Output;
+use crate::util::files;
 
 const MAKES_ID: &str = "--gen_module_id_file";
 /// An id starts with `_` and the eight digits of the checksum of the source's path.

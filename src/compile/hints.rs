@@ -3,8 +3,8 @@
 use super::job::Job;
 use super::process::Failure;
 use crate::arch::{Suffix, Version};
+use crate::detect::components::Component;
 use crate::error::Error;
-use crate::parts::Part;
 use crate::plan::install_hint;
 
 /// Text in ptxas's complaints, and the feature that it stands for. The first that fits counts.
@@ -88,8 +88,8 @@ fn advise(mut error: Error, output: &str, cuda: Version, has: &dyn Fn(&str) -> b
     } else if ["cuda_runtime.h", "crt/host_config.h"].into_iter().any(lacks) {
         error = install_hint(error.hint("this toolkit lacks the runtime's headers"), cuda);
     } else if let Some(header) = missing {
-        let part = Part::with_header(header).filter(|part| !part.header().is_some_and(has));
-        if let Some(Part { name: library, .. }) = part {
+        let part = Component::with_header(header).filter(|part| !part.header().is_some_and(has));
+        if let Some(Component { name: library, .. }) = part {
             error = error.hint(format!("this toolkit lacks {library}: `cubuild toolkit install {cuda} --with {library}` gives one that has it"));
             error = error.hint(crate::plan::GET_CUBUILD);
         }

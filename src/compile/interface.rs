@@ -2,9 +2,9 @@
 
 use super::artifact;
 use super::unit::UnitBuild;
+use crate::abi::signature::{DevicePass, Signatures};
 use crate::arch::Target;
 use crate::error::{Error, Result};
-use crate::signature::{DevicePass, Signatures};
 
 /// One entry for each of the source's architectures.
 pub fn signatures(build: &UnitBuild<'_>) -> Result<Vec<(Target, Signatures)>> {

@@ -12,8 +12,8 @@ use super::dryrun::{Kind, Step};
 use super::process;
 use super::roots::STAND_IN;
 use super::unit::UnitBuild;
-use crate::files;
-use crate::text::shown;
+use crate::util::files;
+use crate::util::text::truncate;
 
 impl UnitBuild<'_> {
     /// The step's messages, if the launcher ran it. Otherwise it is still to be run.
@@ -49,7 +49,7 @@ impl UnitBuild<'_> {
                 context.launcher_failed.store(true, Ordering::Relaxed);
                 context.note(format!(
                     "CUBUILD_LAUNCHER failed, so the build goes on without it: {}",
-                    shown(said.trim())
+                    truncate(said.trim())
                 ));
                 None
             }

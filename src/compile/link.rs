@@ -13,7 +13,7 @@ use crate::arch::Gencode;
 use crate::detect::Family;
 use crate::error::{Error, Result};
 use crate::plan::Output;
-use crate::{files, words};
+use crate::util::{files, words};
 
 /// The pairs of the linked code.
 pub fn linked_pairs<'a>(of_sources: impl Iterator<Item = &'a Gencode>) -> Vec<Gencode> {
@@ -49,8 +49,11 @@ pub fn device_link(context: &Context<'_>, inputs: &[String]) -> Result<(String, 
     args.extend(["--keep", "--keep-dir", ".", "-o", output].map(String::from));
     args.extend(inputs.iter().cloned());
 
-    let mut key =
-        vec![context.toolkit_identity(), context.host_identity().to_owned(), context.leaks()];
+    let mut key = vec![
+        context.toolkit_identity(),
+        context.host_identity().to_owned(),
+        context.compiler_env(),
+    ];
     for input in inputs {
         key.push(blake3::hash(&files::read(&context.scratch.join(input))?).to_string());
     }

@@ -12,7 +12,7 @@ use super::memo::lock;
 use super::roots::Tie;
 use super::search::Search;
 use super::unit::UnitBuild;
-use crate::text::join;
+use crate::util::text::join;
 
 /// Enough to switch between a few branches.
 const RUNS_KEPT: usize = 8;

@@ -45,10 +45,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
-use crate::files::Scratch;
 use crate::generate::names::Name;
 use crate::generate::rust::product_name;
 use crate::plan::Output;
+use crate::util::files::Scratch;
 use analysis::Analysis;
 use cache::History;
 use context::Context;

@@ -44,7 +44,7 @@ pub fn unit_flags(job: &Job<'_>, unit: &Unit, pairs: &[Gencode]) -> Vec<String> 
 
 /// A host compiler's flag as nvcc must be given it: it splits at commas, then asks a shell.
 pub fn forwarded(flag: &str, windows: bool) -> [String; 2] {
-    let word = if windows { flag.to_owned() } else { crate::text::shell_word(flag) };
+    let word = if windows { flag.to_owned() } else { crate::util::text::shell_word(flag) };
     let escaped = word.replace('\\', r"\\").replace(',', r"\,").replace('"', "\\\"");
     ["-Xcompiler".to_owned(), escaped]
 }

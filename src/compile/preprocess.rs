@@ -12,7 +12,7 @@ use super::roots::each_marker;
 use super::search::Search;
 use super::unit::{State, UnitBuild};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::util::files;
 
 const LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
@@ -68,7 +68,7 @@ impl UnitBuild<'_> {
         let causes = [
             ("the host compiler", self.context.host_identity().to_owned()),
             ("its include folders or built-in macros", setup.to_string()),
-            ("the environment", self.context.leaks()),
+            ("the environment", self.context.compiler_env()),
             ("the flags", self.portable_args(&keyed)),
         ];
         Ok(Pass {
@@ -161,7 +161,12 @@ impl UnitBuild<'_> {
             ];
             let forms = forms.into_iter().flatten().map(str::to_owned);
             let is_named = args.iter().any(|arg| arg.ends_with(folder))
-                || job.facts.variables.leaks.iter().any(|variable| variable.value.contains(folder));
+                || job
+                    .facts
+                    .variables
+                    .compiler_env
+                    .iter()
+                    .any(|variable| variable.value.contains(folder));
             if !is_named || real.as_ref().is_some_and(|real| job.toolkit.include.contains(real)) {
                 system.extend(forms.clone());
             }

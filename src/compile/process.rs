@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use crate::error::Error;
-use crate::text::{join, shell_word};
+use crate::util::text::{join, shell_word};
 
 /// A tool that did not succeed.
 #[derive(Clone, Debug)]

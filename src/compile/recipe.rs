@@ -12,7 +12,7 @@ use super::{nvcc, process};
 use crate::arch::{Gencode, Image};
 use crate::error::{Error, Result};
 use crate::plan::Output;
-use crate::text::{join, shown};
+use crate::util::text::{join, truncate};
 
 pub const SOURCE: &str = "/@cubuild-source/unit.";
 pub const INCLUDES: &str = "-I/@cubuild-includes";
@@ -45,13 +45,13 @@ impl Recipe {
         command.args(["-o", &format!("./{}", nvcc::product(job))]);
         let text = process::run(&mut command).map_err(|failure| {
             let error = Error::new(format!("nvcc refuses the flags of `{}`", unit.source));
-            let error = error.detail("flags", shown(&unit.nvcc_flags.join(" ")));
+            let error = error.detail("flags", truncate(&unit.nvcc_flags.join(" ")));
             super::hints::explain(failure.add_to(error), job, &failure)
         })?;
         let not_understood = |what: &str| {
             let why =
                 "its plan is not understood, so nvcc runs whole, with less sharing and caching";
-            Self::Whole(Some(format!("CUDA {}: {why} ({})", job.toolkit.version(), shown(what))))
+            Self::Whole(Some(format!("CUDA {}: {why} ({})", job.toolkit.version(), truncate(what))))
         };
         let mut plan = match Dryrun::parse(&text) {
             Ok(plan) => plan,

@@ -162,7 +162,7 @@ impl UnitBuild<'_> {
                 for folder in &toolkit.include {
                     tool.extend(LATE_HEADERS.map(|name| context.content(&folder.join(name))));
                 }
-                causes.push(("the environment".to_owned(), context.leaks()));
+                causes.push(("the environment".to_owned(), context.compiler_env()));
                 causes.push((
                     "the compiler's built-in macros".to_owned(),
                     lock(&self.host_setup).clone(),
@@ -198,7 +198,7 @@ impl UnitBuild<'_> {
         let shown = |(_, line): &(&str, usize)| {
             Some(format!(
                 "line {line}: {}\n",
-                crate::text::shown(ptx.lines().nth(line.checked_sub(1)?)?.trim())
+                crate::util::text::truncate(ptx.lines().nth(line.checked_sub(1)?)?.trim())
             ))
         };
         Some(places.iter().take(3).filter_map(shown).collect())

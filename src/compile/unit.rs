@@ -15,7 +15,7 @@ use super::memo::lock;
 use super::recipe::Recipe;
 use super::roots::{Roots, Tie};
 use crate::error::{Error, Result};
-use crate::{files, text};
+use crate::util::{files, text};
 
 /// Changes whenever cubuild's own source does, and with it what cubuild derives from a pass.
 const OWN_SOURCE: &str = env!("CUBUILD_SOURCE_DIGEST");

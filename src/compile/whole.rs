@@ -14,9 +14,9 @@ use super::unit::{State, UnitBuild, Work};
 use super::{artifact, depfile, nvcc, process, recipe};
 use crate::arch::{Gencode, Image};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::generate::target_header::TARGET_HEADER;
 use crate::plan::Output;
+use crate::util::files;
 
 const LABEL: &str = "nvcc";
 
@@ -48,7 +48,7 @@ impl UnitBuild<'_> {
         let causes = [
             ("the toolkit", context.toolkit_identity()),
             ("the host compiler", context.host_identity().to_owned()),
-            ("the environment", context.leaks()),
+            ("the environment", context.compiler_env()),
             ("a setting", digest_of([settings]).to_string()),
         ];
         let causes: Vec<_> = causes.map(|(name, text)| (name.to_owned(), text)).into();

@@ -10,7 +10,7 @@ use super::{Facts, Kind, Machine, Output, Probe};
 use crate::builder::{Build, Options, Pipeline};
 use crate::error::Result;
 use crate::plan::{self, Plan};
-use crate::text::join;
+use crate::util::text::join;
 
 type Answer = Rc<dyn Fn(&[&str]) -> Result<Output, String>>;
 

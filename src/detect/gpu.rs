@@ -7,7 +7,7 @@ use super::machine::{Output, Probe, Reader};
 use super::{Given, Toolkit, jetson};
 use crate::arch::{Capability, Version};
 use crate::error::Error;
-use crate::text::shown;
+use crate::util::text::truncate;
 
 /// A wedged driver makes its tools hang. A healthy one answers at once, unless it is not in
 /// persistence mode: then it first takes seconds to start each GPU.
@@ -144,7 +144,7 @@ fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
         let problem = problem("the NVIDIA driver has lost a GPU");
         Some(problem.output(&text).hint("reboot; `dmesg | grep Xid` gives the cause"))
     } else if rows.is_empty() && !text.contains("No devices were found") {
-        let said = shown(text.trim().lines().next().unwrap_or_default());
+        let said = truncate(text.trim().lines().next().unwrap_or_default());
         Some(problem(&format!("`nvidia-smi` named no GPU's capability, and said \"{said}\"")))
     } else {
         None

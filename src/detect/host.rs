@@ -9,7 +9,7 @@ use super::{CargoFacts, Given, Variables};
 use crate::arch::Version;
 use crate::error::{Error, Result};
 use crate::flags;
-use crate::text::join;
+use crate::util::text::join;
 
 /// Programs that `CXX` may put in front of the compiler. nvcc takes one program only.
 const WRAPPERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];

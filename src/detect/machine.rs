@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::text::{shown, unwrapped};
+use crate::util::text::{truncate, unwrapped};
 
 /// What detection can see. Tests inject their own.
 pub trait Machine {
@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
         self.consulted.borrow_mut().push(name.to_owned());
         let value = self.var(name).map(OsString::into_string).transpose().map_err(|value| {
             Error::new(format!("{name} is not valid UTF-8"))
-                .detail("value", shown(&value.to_string_lossy()))
+                .detail("value", truncate(&value.to_string_lossy()))
         })?;
         Ok(value.filter(|value| !unwrapped(value).is_empty()))
     }

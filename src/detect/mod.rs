@@ -1,6 +1,7 @@
 //! The machine, read once through [`Machine`] into [`Facts`]. Nothing else reads the environment.
 
 mod cargo;
+pub mod components;
 #[cfg(test)]
 pub(crate) mod fake;
 mod gpu;

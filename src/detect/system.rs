@@ -12,8 +12,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::machine::{Kind, Machine, Output, Probe};
-use crate::files::{Scratch, is_plain_path};
-use crate::text;
+use crate::util::files::{Scratch, is_plain_path};
+use crate::util::text;
 
 /// The most that is read from one file or one stream of a probe.
 const MOST_BYTES: u64 = 4 << 20;

@@ -8,7 +8,7 @@ use super::machine::{Kind, Machine, Probe, Reader};
 use crate::arch::{Suffix, Target, Version};
 use crate::error::{Error, Result};
 use crate::flags::Flags;
-use crate::words;
+use crate::util::words;
 
 /// One program of the toolkit. Package managers mix releases, so each is asked for its own.
 #[derive(Clone, Debug, PartialEq, Eq)]

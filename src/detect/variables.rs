@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::machine::{Machine, Reader};
 use crate::error::{Error, Result};
-use crate::text::{shown, unwrapped};
-use crate::words;
+use crate::util::text::{truncate, unwrapped};
+use crate::util::words;
 
 /// The variables that hold architecture lists, strongest first.
 const LISTS: [&str; 5] = [
@@ -18,7 +18,7 @@ const LISTS: [&str; 5] = [
 ];
 
 /// Variables that nvcc or the host compiler reads unasked.
-const LEAKS: [&str; 18] = [
+const COMPILER_ENV: [&str; 18] = [
     "NVVM_FLAGS",
     "OCG_FLAGS",
     "NVLINK_FLAGS",
@@ -54,7 +54,7 @@ pub struct Variable {
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let joint = if self.name.starts_with('-') { ' ' } else { '=' };
-        write!(f, "{}{joint}\"{}\"", self.name, shown(&self.value))
+        write!(f, "{}{joint}\"{}\"", self.name, truncate(&self.value))
     }
 }
 
@@ -68,7 +68,7 @@ pub struct Variables {
     /// The words of `NVCC_APPEND_FLAGS`.
     pub append_flags: Vec<String>,
     /// The variables that tools read unasked.
-    pub leaks: Vec<Variable>,
+    pub compiler_env: Vec<Variable>,
     /// `CUBUILD_PTXAS`.
     pub ptxas: Option<PathBuf>,
     /// `CUBUILD_HOME`, or its default.
@@ -101,7 +101,7 @@ impl Variables {
             lists: set_among(reader, &LISTS)?,
             prepend_flags: word_list(reader, "NVCC_PREPEND_FLAGS")?,
             append_flags: word_list(reader, "NVCC_APPEND_FLAGS")?,
-            leaks: set_among(reader, &LEAKS)?,
+            compiler_env: set_among(reader, &COMPILER_ENV)?,
             ptxas: reader.path("CUBUILD_PTXAS")?,
             home: home_of(reader)?,
             cache: switch(reader, "CUBUILD_CACHE")?.unwrap_or(true),
@@ -141,7 +141,7 @@ fn set_among(reader: &Reader<'_>, names: &[&str]) -> Result<Vec<Variable>> {
 }
 
 fn bad_value(name: &str, value: &str, hint: &str) -> Error {
-    Error::new(format!("{name}=\"{}\" is not understood", shown(value))).hint(hint)
+    Error::new(format!("{name}=\"{}\" is not understood", truncate(value))).hint(hint)
 }
 
 fn switch(reader: &Reader<'_>, name: &str) -> Result<Option<bool>> {

@@ -2,7 +2,7 @@
 
 use super::c_string;
 use crate::error::{Error, Result};
-use crate::text::shown;
+use crate::util::text::truncate;
 
 /// The longest string that Visual C++ takes as one literal.
 const LONGEST_TEXT: usize = 16_000;
@@ -57,7 +57,7 @@ others!(bool => Bool, f32 => F32, f64 => F64, &str => Text, String => Text);
 impl Constant {
     /// Refuses what one of the two languages cannot hold.
     pub(crate) fn check(&self, name: &str) -> Result<()> {
-        let refuse = |why: &str| Error::new(format!("the constant `{}` {why}", shown(name)));
+        let refuse = |why: &str| Error::new(format!("the constant `{}` {why}", truncate(name)));
         let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         // Keywords and helpers are in lower case, and types and variants like `Some`.
         let has_capital = name.contains(char::is_uppercase);

@@ -2,8 +2,6 @@
 
 pub mod constant;
 mod coverage;
-pub mod host_api;
-pub mod launch;
 pub mod names;
 pub mod resources;
 pub mod rust;

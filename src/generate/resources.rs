@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::signature::demangle;
+use crate::abi::signature::demangle;
 
 /// nvlink names no image when it links only one.
 const ONLY_IMAGE: &str = "linked";

@@ -8,7 +8,7 @@ use super::coverage::spans;
 use super::names::{Name, OWN_CONSTANTS};
 use crate::arch::{Gencode, Image};
 use crate::plan::Output;
-use crate::text::{join, one_line};
+use crate::util::text::{join, one_line};
 
 /// `include!` allows no inner attributes, so each item carries this.
 const QUIET: &str = "#[allow(dead_code, non_upper_case_globals, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]";

@@ -6,7 +6,7 @@ use super::constant::Constant;
 use super::coverage::spans;
 use super::names::Name;
 use crate::arch::{Feature, Gencode, Suffix, Target, Version};
-use crate::text::join;
+use crate::util::text::join;
 
 /// The name by which sources include the header.
 pub const TARGET_HEADER: &str = "cubuild/target.h";

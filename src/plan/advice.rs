@@ -6,7 +6,7 @@ use crate::arch::list::Code;
 use crate::arch::{Suffix, Target, Version, history};
 use crate::detect::{Facts, Toolkit};
 use crate::error::Error;
-use crate::text::{join, shell_word};
+use crate::util::text::{join, shell_word};
 
 /// How to get the command that a hint names. This folder holds it, whichever way the crate came.
 pub const GET_CUBUILD: &str = concat!(

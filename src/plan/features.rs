@@ -4,7 +4,7 @@ use super::wants::{Want, Wants};
 use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target, history};
 use crate::detect::Toolkit;
 use crate::error::Error;
-use crate::text::join;
+use crate::util::text::join;
 
 /// `portable` starts at Volta even where the toolkit still builds older chips.
 const FIRST_PORTABLE: Capability = Capability::known(70);

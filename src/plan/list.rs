@@ -4,7 +4,7 @@ use super::Request;
 use crate::arch::list::{self, Dialect, Entry};
 use crate::detect::{Facts, Variable};
 use crate::error::{Error, Result};
-use crate::text::{join, shown};
+use crate::util::text::{join, truncate};
 
 pub const TORCH: &str = "TORCH_CUDA_ARCH_LIST";
 
@@ -25,7 +25,7 @@ impl List {
         let mut notes = Vec::new();
         // The crate's own mistake should not wait for a machine on which no variable is set.
         let of_crate = request.archs.as_ref().map(|text| {
-            let asked_by = format!("the crate's archs(\"{}\")", shown(text));
+            let asked_by = format!("the crate's archs(\"{}\")", truncate(text));
             Self::parse(text, Dialect::CMake, "archs", asked_by, false)
         });
         let of_crate = of_crate.transpose()?;

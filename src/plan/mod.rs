@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use crate::arch::{Capability, Feature, Gencode, Image, Version};
 use crate::detect::{Origin, Toolkit};
 use crate::flags::Flags;
-use crate::text::join;
+use crate::util::text::join;
 
 /// What a build makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use crate::builder::{Build, Options, Pipeline};
 use crate::detect::fake::Fake;
 use crate::detect::{Facts, Gpu};
 use crate::error::Result;
-use crate::text::join;
+use crate::util::text::join;
 
 const RELEASES: [&str; 6] = ["12.0", "12.6", "12.8", "12.9", "13.0", "13.5"];
 const CHIPS: [u32; 20] =

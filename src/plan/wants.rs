@@ -7,7 +7,7 @@ use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target};
 use crate::detect::{Facts, Toolkit};
 use crate::error::{Error, Result};
 use crate::flags::Flags;
-use crate::text::join;
+use crate::util::text::join;
 
 /// A pair that is wanted.
 #[derive(Clone, Debug)]

@@ -163,7 +163,7 @@ fn report(
             text,
             "\n{}: {}",
             if *fatal { "error" } else { "warning" },
-            crate::shown(error)
+            crate::truncate(error)
         );
     }
     if problems.is_empty() {

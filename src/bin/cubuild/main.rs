@@ -93,7 +93,7 @@ fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
-            eprintln!("error: {}", shown(&error));
+            eprintln!("error: {}", truncate(&error));
             ExitCode::FAILURE
         }
     }
@@ -151,6 +151,6 @@ fn json_text(value: &serde_json::Value) -> String {
 }
 
 /// An error without the hint on how to get this very command.
-fn shown(error: &Error) -> String {
+fn truncate(error: &Error) -> String {
     error.to_string().replace(&format!("\n  hint: {GET_CUBUILD}"), "")
 }

@@ -9,8 +9,8 @@ use super::{Cache, FORMAT, Part, folder_in};
 use crate::compile::bytes::{Digest, digest_of};
 use crate::compile::job::Job;
 use crate::compile::memo::lock;
-use crate::files;
-use crate::text::{join, one_line};
+use crate::util::files;
+use crate::util::text::{join, one_line};
 
 const LOG: &str = "misses.log";
 const LOG_LINES: usize = 2000;

@@ -19,7 +19,7 @@ use std::time::SystemTime;
 use super::bytes::Digest;
 use super::memo::lock;
 use crate::detect::Variables;
-use crate::files;
+use crate::util::files;
 
 /// Each format has a folder of its own, so that releases can share one home.
 const FORMAT: &str = "v1";

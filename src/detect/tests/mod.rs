@@ -6,7 +6,7 @@ mod hosts;
 mod toolkits;
 
 use super::fake::Fake;
-use crate::text::join;
+use crate::util::text::join;
 use crate::{Build, Plan};
 
 const SMI: &str = "/usr/bin/nvidia-smi";

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cubuild::Image;
-use cubuild::internals::text::shown;
+use cubuild::internals::text::truncate;
 use memchr::memmem::Finder;
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind, ObjectSection, SectionKind};
@@ -45,7 +45,7 @@ fn read_archive(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
     let mut modules = Vec::new();
     for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
-        let name = shown(&String::from_utf8_lossy(member.name()));
+        let name = truncate(&String::from_utf8_lossy(member.name()));
         let data = member.data(bytes)?;
         // An rlib's metadata repeats the bytes of its constants.
         if name == "lib.rmeta" {

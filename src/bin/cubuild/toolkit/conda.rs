@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use cubuild::internals::parts::Part;
+use cubuild::internals::detect::components::Component;
 use cubuild::{Result, Version};
 
 use super::client::{self, answers};
@@ -30,7 +30,7 @@ impl Client {
     pub fn install(
         &self,
         lock: &Locked,
-        extras: &[&Part],
+        extras: &[&Component],
         fresh: bool,
         on_jetson: bool,
     ) -> Result<()> {

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use cubuild::internals::parts::{PARTS, Part};
-use cubuild::internals::text::{join, nearest, shown, unwrapped};
+use cubuild::internals::detect::components::{COMPONENTS, Component};
+use cubuild::internals::text::{join, nearest, truncate, unwrapped};
 use cubuild::{Error, Result};
 
 /// The parts in lists such as `cuBLAS, curand`, each once.
-pub fn parse_all(lists: &[String]) -> Result<Vec<&'static Part>> {
+pub fn parse_all(lists: &[String]) -> Result<Vec<&'static Component>> {
     let separator = |c: char| c == ',' || c == ';' || c.is_whitespace();
     let mut extras = Vec::new();
     for word in lists.iter().flat_map(|list| list.split(separator)).map(unwrapped) {
@@ -21,23 +21,26 @@ pub fn parse_all(lists: &[String]) -> Result<Vec<&'static Part>> {
     Ok(extras)
 }
 
-pub fn named(word: &str) -> Result<&'static Part> {
+pub fn named(word: &str) -> Result<&'static Component> {
     let lower = word.to_ascii_lowercase();
     let name = match lower.trim_start_matches("lib") {
         "arm64" | "sbsa" => "aarch64",
         name => name,
     };
-    PARTS.iter().find(|part| part.name == name).or_else(|| Part::with_library(name)).ok_or_else(
-        || {
-            let names = || PARTS.iter().map(|part| part.name);
-            let mut error = Error::new(format!("`{}` is not a part of the toolkit", shown(word)))
-                .detail("asked for by", "--with");
+    COMPONENTS
+        .iter()
+        .find(|part| part.name == name)
+        .or_else(|| Component::with_library(name))
+        .ok_or_else(|| {
+            let names = || COMPONENTS.iter().map(|part| part.name);
+            let mut error =
+                Error::new(format!("`{}` is not a part of the toolkit", truncate(word)))
+                    .detail("asked for by", "--with");
             if let Some(meant) = nearest(name, names()) {
                 error = error.hint(format!("did you mean `{meant}`?"));
             }
             error.hint(format!("the parts are {}", join(names(), ", ")))
-        },
-    )
+        })
 }
 
 /// Whether the toolkit has this file, at its top or where conda keeps it, under `targets/`.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use cubuild::internals::parts::{AARCH64, Part};
+use cubuild::internals::detect::components::{AARCH64, Component};
 use cubuild::internals::text::join;
 use cubuild::{Error, Result, Version};
 
@@ -20,7 +20,7 @@ const ESSENTIALS: [&str; 4] = ["bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "includ
 pub struct Order {
     pub release: Release,
     pub source: Option<Source>,
-    pub extras: Vec<&'static Part>,
+    pub extras: Vec<&'static Component>,
     /// Conda clients that need not be on PATH.
     pub conda_programs: Vec<OsString>,
     pub on_jetson: bool,
@@ -74,9 +74,9 @@ impl Order {
             .hint(format!("to replace it, run `cubuild toolkit remove {version}` first")))
     }
 
-    fn lacking(&self, slot: &Slot, record: &Record) -> Vec<&'static Part> {
-        let whole = |extra: &Part| {
-            record.extras.iter().any(|n| n == extra.name) && has_file(&slot.root, extra.proof)
+    fn lacking(&self, slot: &Slot, record: &Record) -> Vec<&'static Component> {
+        let whole = |extra: &Component| {
+            record.extras.iter().any(|n| n == extra.name) && has_file(&slot.root, extra.marker_file)
         };
         self.extras.iter().copied().filter(|extra| !whole(extra)).collect()
     }
@@ -116,7 +116,7 @@ impl Order {
     fn add(&self, lock: &Locked, mut record: Record, fresh: bool) -> Result<Record> {
         let client = self.client(record.source)?;
         let extras = self.lacking(lock.slot, &record);
-        let native: Vec<&Part> = extras.iter().copied().filter(|e| **e != AARCH64).collect();
+        let native: Vec<&Component> = extras.iter().copied().filter(|e| **e != AARCH64).collect();
         let starts_crossing = native.len() < extras.len();
         let can_cross = cfg!(all(target_os = "linux", target_arch = "x86_64"));
         if starts_crossing && !(can_cross && record.source == Source::Wheels) {
@@ -141,7 +141,7 @@ impl Order {
                     wheels.install(lock, record.release, &native, false)?;
                 }
                 let had = record.extras.iter().filter_map(|name| extras::named(name).ok());
-                let had: Vec<&Part> = had.collect();
+                let had: Vec<&Component> = had.collect();
                 if starts_crossing {
                     wheels.install_aarch64(lock, record.release, &[had, native].concat())?;
                 } else if had.contains(&&AARCH64) {
@@ -151,7 +151,7 @@ impl Order {
         }
         verify(root, lock.slot.version)?;
         for extra in extras {
-            if !has_file(root, extra.proof) {
+            if !has_file(root, extra.marker_file) {
                 let Record { release, source, .. } = record;
                 return Err(Error::new(format!(
                     "CUDA {release} from {source} has no {}",

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use cubuild::internals::arch::{Target, history};
-use cubuild::internals::text::{shown, unwrapped};
+use cubuild::internals::text::{truncate, unwrapped};
 use cubuild::{Capability, Error, Result, Version};
 
 /// The oldest release with nvcc among the wheels, and so the one that most machines can install.
@@ -58,7 +58,7 @@ impl FromStr for Release {
             [major, minor, update] | [major, minor, update, _] => {
                 Ok(Self { version: Version::new(major, minor), update: Some(update) })
             }
-            _ => Err(Error::new(format!("`{}` is not a CUDA version", shown(text)))
+            _ => Err(Error::new(format!("`{}` is not a CUDA version", truncate(text)))
                 .hint("write it as `13.0`, or as `13.0.2` for one update")),
         }
     }

@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cubuild::internals::parts::Part;
+use cubuild::internals::detect::components::Component;
 use cubuild::internals::text::join;
 use cubuild::{Error, Result};
 
@@ -45,7 +45,7 @@ impl Client {
         &self,
         lock: &Locked,
         release: Release,
-        extras: &[&Part],
+        extras: &[&Component],
         fresh: bool,
     ) -> Result<Release> {
         let compiler = COMPILER.into_iter().filter(|_| fresh);
@@ -64,9 +64,14 @@ impl Client {
 
     /// Adds the aarch64 builds of the runtime and of the libraries among `extras`, where NVIDIA's
     /// cross packages would put them.
-    pub fn install_aarch64(&self, lock: &Locked, release: Release, extras: &[&Part]) -> Result<()> {
+    pub fn install_aarch64(
+        &self,
+        lock: &Locked,
+        release: Release,
+        extras: &[&Component],
+    ) -> Result<()> {
         let libraries =
-            Part::libraries().filter(|part| extras.contains(part)).map(|extra| extra.name);
+            Component::libraries().filter(|part| extras.contains(part)).map(|extra| extra.name);
         let platform: Vec<String> = match self {
             Self::Uv => vec!["--python-platform=aarch64-manylinux_2_28".to_owned()],
             // pip takes only the tags that it is given, not the older ones that they imply.

@@ -1,0 +1,300 @@
+//! The host's text, made fit for the device front end.
+//!
+//! nvcc's host pass says nothing of layouts or instantiated kernels. The device front end says
+//! both of whatever it is given, so it is given what the host saw, less what it would refuse:
+//! the bodies of device code, and the exceptions in functions for both sides.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::launch;
+use super::mismatch::stem;
+use crate::abi::cxx::{
+    Item, Lexer, Preprocessed, Rewrite, Token, Unit, idle_bodies, in_word, parameter_names,
+};
+use crate::abi::signature::{Signatures, Type};
+
+const GLOBAL: &str = "__attribute__((global))";
+const DEVICE: &str = "__attribute__((device))";
+
+/// Which of the host's function bodies are kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bodies {
+    /// Those that may launch a kernel, and so instantiate it.
+    Launching,
+    /// Only those that shape types and constants.
+    Shaping,
+}
+
+/// How much of the system's and the toolkit's headers is kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Headers {
+    /// Their declarations, and the toolkit's C++ libraries only if host code names one. This
+    /// halves the front end's time.
+    Light,
+    All,
+}
+
+pub struct HostView<'a> {
+    unit: &'a Unit<'a>,
+    pub rewrite: Rewrite<'a>,
+    /// What follows the source.
+    pub appendix: String,
+}
+
+impl<'a> HostView<'a> {
+    /// `refused` holds the compiler's complaints about earlier views.
+    pub fn new(unit: &'a Unit<'a>, bodies: Bodies, headers: Headers, refused: &str) -> Self {
+        let Preprocessed { text, system, toolkit, libraries, .. } = &unit.preprocessed;
+        let mut view = Self { unit, rewrite: Rewrite::new(text), appendix: String::new() };
+        let emptied = view.fit_own_code(bodies, refused);
+        let mut whole = libraries.clone();
+        if headers == Headers::All {
+            whole.extend(toolkit.iter().cloned());
+        } else {
+            let idle =
+                system.iter().chain(toolkit).flat_map(|range| idle_bodies(text, range.clone()));
+            idle.for_each(|body| view.rewrite.replace(body, "{}"));
+            if !whole.is_empty() && !names_library(unit, &emptied) {
+                whole.drain(..).for_each(|range| view.rewrite.replace(range, ""));
+            }
+        }
+        for range in whole {
+            view.empty_kernels(range.clone());
+            view.drop_exceptions(range);
+        }
+        view
+    }
+
+    /// Has the compiler define the structs that a `device` pass reaches through pointers, which
+    /// it does only for those that some code needs. A kernel's own pointers are seen to anyway.
+    /// Those that the compiler's earlier complaints, `refused`, are about are left out.
+    pub fn define_pointees(&mut self, devices: &[Signatures], refused: &str) {
+        let outline = &self.unit.outline;
+        let mut names = BTreeSet::new();
+        for device in devices {
+            let is_own = |name: &str| !outline.named(stem(name)).is_empty();
+            let own_kernels = device.kernels.iter().filter(|kernel| is_own(&kernel.name));
+            let direct = own_kernels.flat_map(|kernel| &kernel.parameters).filter_map(|each| {
+                match &each.ty {
+                    Type::Pointer { to, .. } if matches!(**to, Type::Record(_)) => to.record(),
+                    _ => None,
+                }
+            });
+            let direct: BTreeSet<&str> = direct.collect();
+            let fields =
+                device.records.values().flat_map(|record| &record.fields).map(|field| &field.ty);
+            let pointees = device
+                .types()
+                .chain(fields)
+                .filter(|ty| holds_pointer(ty))
+                .filter_map(Type::record);
+            let defined = |name: &&str| {
+                device.records.get(*name).is_some_and(|record| record.layout.is_some())
+            };
+            names.extend(
+                pointees.filter(defined).filter(|name| is_own(name) && !direct.contains(name)),
+            );
+        }
+        for (index, name) in names.iter().enumerate() {
+            let name = name.replace("{anonymous}::", "");
+            let file = format!("<cubuild-type-{index}>");
+            if !name.contains(['{', '\'']) && !refused.contains(&file) {
+                // An explicit instantiation can name a private type.
+                let _ = writeln!(
+                    self.appendix,
+                    "# 1 \"{file}\"\ntemplate struct cubuild_define<{index}, {name}>;"
+                );
+            }
+        }
+        self.appendix += "# 1 \"<cubuild>\"\n";
+    }
+
+    pub fn finish(self) -> String {
+        let both = format!("__attribute__((host)) {DEVICE}");
+        let mut text = format!(
+            "# 1 \"<cubuild>\"\n\
+             template <class T> {both} auto cubuild_need(T *p, int) -> decltype(void(sizeof(T))) {{ (void)(p + 1); }}\n\
+             template <class T> {both} void cubuild_need(const T &, long) {{}}\n\
+             template <int, class T> struct cubuild_define {{ void of(T *p) {{ cubuild_need(p, 0); }} }};\n"
+        );
+        self.rewrite.finish(&mut text);
+        text + "\n# 1 \"<cubuild>\"\n" + &self.appendix
+    }
+
+    /// Where `tokens` are in the text.
+    pub fn span(&self, tokens: Range<usize>) -> Range<usize> {
+        let tokens = &self.unit.outline.tokens[tokens];
+        tokens.first().map_or(0, |first| first.offset)..tokens.last().map_or(0, Token::end)
+    }
+
+    /// Returns the tokens of the bodies that are gone, in order.
+    fn fit_own_code(&mut self, bodies: Bodies, refused: &str) -> Vec<Range<usize>> {
+        let mut emptied = Vec::new();
+        let outline = &self.unit.outline;
+        let (launchers, launched) = match bodies {
+            Bodies::Launching => (launch::launchers(outline), launch::launched(outline)),
+            Bodies::Shaping => Default::default(),
+        };
+        for item in outline.items.iter().filter(|item| item.is_function()) {
+            let (head, whole) = (&item.head, self.span(item.tokens.clone()));
+            let launches = head.host && launchers.contains(head.name());
+            // A function for both sides that only the host could run becomes the host's.
+            let is_refused = || {
+                outline
+                    .named(head.name())
+                    .iter()
+                    .any(|index| self.is_in(&outline.items[*index], refused))
+            };
+            if launches && !head.constexpr || head.host && !refused.is_empty() && is_refused() {
+                self.replace_all(self.span(item.signature()), DEVICE, "");
+            }
+            let Some(body) = item.body.clone().map(|body| self.span(body)) else {
+                // Without its explicit instances, the host has those that it launches.
+                let is_instance = head.template && outline.text(item.tokens.start + 1) != "<";
+                if head.kernel && is_instance && launched.contains(head.name()) {
+                    self.rewrite.replace(whole, "");
+                }
+                continue;
+            };
+            if head.kernel {
+                self.rewrite.replace(body, self.needs(item));
+                emptied.extend(item.body.clone());
+            } else if head.device && (launches || item.runs_at_compile_time()) {
+                self.drop_exceptions(body);
+            } else if head.device
+                // What the compiler refused may not have been a body at all.
+                || bodies == Bodies::Shaping && !item.runs_at_compile_time() && !self.is_in(item, refused)
+            {
+                self.rewrite.replace(body, "{}");
+                emptied.extend(item.body.clone());
+            }
+        }
+        emptied
+    }
+
+    /// Whether one of the compiler's `complaints` is about a line of `item`.
+    fn is_in(&self, item: &Item, complaints: &str) -> bool {
+        if item.body.is_none() || complaints.is_empty() {
+            return false;
+        }
+        let ((file, first), (_, last)) =
+            (self.unit.place(item.tokens.start), self.unit.place(item.tokens.end - 1));
+        let line = |complaint: &str| {
+            complaint.strip_prefix(file)?.strip_prefix('(')?.split_once("): error")?.0.parse().ok()
+        };
+        complaints.lines().filter_map(line).any(|line: u32| (first..=last).contains(&line))
+    }
+
+    /// A kernel body that needs the definition of whatever its parameters point to.
+    fn needs(&self, kernel: &Item) -> String {
+        let parameters =
+            &self.unit.outline.tokens[kernel.head.parameters.clone().unwrap_or_default()];
+        let need = |(name, is_pack)| match is_pack {
+            true => format!("{{ int cubuild_each[] = {{0, (::cubuild_need({name}, 0), 0)...}}; }}"),
+            false => format!("::cubuild_need({name}, 0);"),
+        };
+        format!(
+            "{{ {} }}",
+            parameter_names(parameters).into_iter().flatten().map(need).collect::<String>()
+        )
+    }
+
+    fn find(&self, range: Range<usize>, word: &'static str) -> Vec<usize> {
+        let found = self.unit.preprocessed.text[range.clone()].match_indices(word);
+        found.map(|(at, _)| range.start + at).collect()
+    }
+
+    fn replace_all(&mut self, range: Range<usize>, word: &'static str, with: &str) {
+        for at in self.find(range, word) {
+            self.rewrite.replace(at..at + word.len(), with);
+        }
+    }
+
+    /// The next `{ ... }` outside parentheses, unless a `;` comes first.
+    fn block_after(&self, start: usize) -> Option<Range<usize>> {
+        let text = self.unit.preprocessed.text;
+        let (mut depth, mut open) = (0_usize, None);
+        for token in Lexer::within(text, start..text.len(), 0, 0) {
+            match token.text.as_bytes()[0] {
+                b'{' if depth == 0 => (open, depth) = (Some(token.offset), 1),
+                b'{' | b'(' => depth += 1,
+                b'}' if depth == 1 => return Some(open?..token.end()),
+                b'}' | b')' => depth = depth.checked_sub(1)?,
+                b';' if depth == 0 => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn empty_kernels(&mut self, range: Range<usize>) {
+        for at in self.find(range, GLOBAL) {
+            if let Some(body) = self.block_after(at) {
+                self.rewrite.replace(body, "{}");
+            }
+        }
+    }
+
+    fn drop_exceptions(&mut self, range: Range<usize>) {
+        let text = self.unit.preprocessed.text;
+        // Only as a statement: `throw()` and `? a : throw b` have no stand-in.
+        let starts_statement = |at: usize, word: &str| {
+            let line = text[..at]
+                .rsplit('\n')
+                .map(str::trim_ascii)
+                .find(|line| !line.is_empty() && !line.starts_with('#'));
+            let follows = line
+                .is_some_and(|line| line.ends_with([';', '{', '}', ')']) || line.ends_with("else"));
+            let before = text.as_bytes()[at.saturating_sub(1)];
+            follows
+                && !in_word(before)
+                && !text[at + word.len()..].bytes().next().is_some_and(in_word)
+        };
+        for at in self
+            .find(range.clone(), "throw")
+            .into_iter()
+            .filter(|at| starts_statement(*at, "throw"))
+        {
+            match Lexer::within(text, at + "throw".len()..text.len(), 0, 0)
+                .next()
+                .map(|token| token.text)
+            {
+                Some("(") => {}
+                Some(";") => self.rewrite.replace(at..at + "throw".len(), "(void)0"),
+                _ => self.rewrite.replace(at..at + "throw".len(), "(void)"),
+            }
+        }
+        for at in self.find(range, "catch").into_iter().filter(|at| starts_statement(*at, "catch"))
+        {
+            let Some(handler) = self.block_after(at) else { continue };
+            self.rewrite.replace(at..handler.end, "");
+            // The nearest `try` whose block ends just before this handler.
+            let tries = text[..at].rmatch_indices("try").map(|(at, _)| at).take(8);
+            let ends_here = |block: Range<usize>| {
+                block.end <= at && Lexer::within(text, block.end..at, 0, 0).next().is_none()
+            };
+            let mut tries = tries.filter(|at| starts_statement(*at, "try"));
+            if let Some(at) = tries.find(|at| self.block_after(*at).is_some_and(ends_here)) {
+                self.rewrite.replace(at..at + "try".len(), "");
+            }
+        }
+    }
+}
+
+fn names_library(unit: &Unit, emptied: &[Range<usize>]) -> bool {
+    let tokens = &unit.outline.tokens;
+    let starts = [0].into_iter().chain(emptied.iter().map(|body| body.end));
+    let ends = emptied.iter().map(|body| body.start).chain([tokens.len()]);
+    let mut kept =
+        starts.zip(ends).flat_map(|(start, end)| tokens.get(start..end).unwrap_or_default());
+    kept.any(|token| matches!(token.text, "cuda" | "cub" | "thrust" | "cooperative_groups"))
+}
+
+fn holds_pointer(ty: &Type) -> bool {
+    match ty {
+        Type::Array { of, .. } => holds_pointer(of),
+        _ => matches!(ty, Type::Pointer { .. }),
+    }
+}

@@ -1,0 +1,222 @@
+//! What two passes disagree on, by the compiler's output alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::finding::Kind;
+use super::layout::{Clash, Layouts, describe, is_reshaped, is_stand_in};
+use crate::abi::signature::{Kernel, Parameter, Scalar, Signatures, Type, argument_offsets};
+use crate::util::text::{join, truncate};
+
+/// One pass's name in a sentence, and what the compiler made of it.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub name: &'a str,
+    pub signatures: &'a Signatures,
+}
+
+pub struct Mismatch {
+    pub kind: Kind,
+    pub message: String,
+    /// The kernel or the variable, as C++ names it.
+    pub subject: String,
+    /// The parameter that leads to the clash.
+    pub parameter: Option<String>,
+    pub clash: Option<Clash>,
+}
+
+/// Kernels and variables that both sides have, and disagree on.
+pub fn between(sides: [Side; 2]) -> Vec<Mismatch> {
+    let [ours, theirs] = sides.map(|side| side.signatures);
+    let mut found = Vec::new();
+    let same_records = ours.records == theirs.records;
+    for (kernel, partner) in partners(ours, theirs) {
+        let partner =
+            partner.filter(|partner| !same_records || partner.parameters != kernel.parameters);
+        found.extend(partner.and_then(|partner| kernels(sides, [kernel, partner])));
+    }
+    for symbol in &ours.symbols {
+        let Some(partner) = theirs.symbols.iter().find(|each| each.name == symbol.name) else {
+            continue;
+        };
+        let sizes = [symbol.ty.layout(&ours.records), partner.ty.layout(&theirs.records)];
+        let resized = sizes[0].map(|layout| layout.size) != sizes[1].map(|layout| layout.size);
+        let clash = Layouts::compare([&ours.records, &theirs.records], [&symbol.ty, &partner.ty]);
+        let what = format!("the device variable `{}`", truncate(&symbol.name));
+        // The same bytes can be cut into other limbs, but not read as other kinds of number.
+        let clash = clash.filter(|clash| {
+            resized
+                || clash.record.is_some()
+                || is_reshaped([&symbol.ty, &partner.ty])
+                || is_float(&symbol.ty) != is_float(&partner.ty)
+        });
+        found.extend(clash.map(|clash| mismatch(sides, Kind::Symbol, &symbol.name, &what, clash)));
+    }
+    found
+}
+
+fn is_float(ty: &Type) -> bool {
+    matches!(ty.innermost(), Type::Scalar(Scalar::F32 | Scalar::F64))
+}
+
+/// The kernels of the first side that the second lacks.
+pub fn missing(sides: [Side; 2]) -> Vec<Mismatch> {
+    let [ours, theirs] = sides.map(|side| side.signatures);
+    let spare = unmatched(theirs, ours);
+    let report = |kernel: &Kernel| {
+        let sibling = spare.iter().find(|each| stem(&each.name) == stem(&kernel.name));
+        let instead = sibling.map_or("no such kernel".to_owned(), |each| {
+            format!("`{}` instead", truncate(&each.name))
+        });
+        let message = format!(
+            "{} launches `{}`, but {} has {instead}",
+            sides[0].name,
+            truncate(&kernel.name),
+            sides[1].name
+        );
+        Mismatch {
+            kind: Kind::MissingKernel,
+            message,
+            subject: kernel.name.clone(),
+            parameter: None,
+            clash: None,
+        }
+    };
+    unmatched(ours, theirs).into_iter().map(report).collect()
+}
+
+/// Our kernels that have no partner among theirs.
+pub fn unmatched<'a>(ours: &'a Signatures, theirs: &Signatures) -> Vec<&'a Kernel> {
+    let alone = partners(ours, theirs).into_iter().filter(|(_, partner)| partner.is_none());
+    alone.map(|(kernel, _)| kernel).collect()
+}
+
+/// The kernels that take the same bytes on both sides, under different symbols. The host looks
+/// for one symbol in every image.
+pub fn renamed(sides: [Side; 2]) -> Vec<Mismatch> {
+    let report = |(kernel, partner): (&Kernel, Option<&Kernel>)| {
+        let partner = partner.filter(|partner| partner.symbol != kernel.symbol)?;
+        let message = format!(
+            "the kernel `{}` is `{}` in {} and `{}` in {}, so one image lacks what the host launches",
+            truncate(&kernel.name),
+            truncate(&kernel.symbol),
+            sides[0].name,
+            truncate(&partner.symbol),
+            sides[1].name,
+        );
+        Some(Mismatch {
+            kind: Kind::MissingKernel,
+            message,
+            subject: kernel.name.clone(),
+            parameter: None,
+            clash: None,
+        })
+    };
+    partners(sides[0].signatures, sides[1].signatures).into_iter().filter_map(report).collect()
+}
+
+/// A C++ name without its scopes and template arguments.
+pub fn stem(name: &str) -> &str {
+    let (mut depth, mut start, mut end) = (0_usize, 0, None);
+    for (at, byte) in name.bytes().enumerate() {
+        match byte {
+            b'<' => (depth, end) = (depth + 1, end.or(Some(at))),
+            b'>' => depth = depth.saturating_sub(1),
+            b':' if depth == 0 => (start, end) = (at + 1, None),
+            _ => {}
+        }
+    }
+    &name[start..end.unwrap_or(name.len())]
+}
+
+/// Each of our kernels with theirs: by symbol, or else by name, as other parameters change the symbol.
+fn partners<'a, 'b>(
+    ours: &'a Signatures,
+    theirs: &'b Signatures,
+) -> Vec<(&'a Kernel, Option<&'b Kernel>)> {
+    let our_symbols: BTreeSet<&str> =
+        ours.kernels.iter().map(|kernel| kernel.symbol.as_str()).collect();
+    let by_symbol: BTreeMap<&str, _> =
+        theirs.kernels.iter().map(|kernel| (kernel.symbol.as_str(), kernel)).collect();
+    let mut spare: Vec<_> =
+        theirs.kernels.iter().filter(|each| !our_symbols.contains(each.symbol.as_str())).collect();
+    let partner = |kernel: &'a Kernel| {
+        let same = by_symbol.get(kernel.symbol.as_str()).copied();
+        let by_name = || {
+            // Overloads share a name, and their parameters' names tell them apart.
+            let names = |of: &Kernel| join(of.parameters.iter().map(|each| &each.name), " ");
+            let namesakes = (0..spare.len()).filter(|index| spare[*index].name == kernel.name);
+            let best = namesakes.min_by_key(|index| names(spare[*index]) != names(kernel))?;
+            Some(spare.remove(best))
+        };
+        (kernel, same.or_else(by_name))
+    };
+    ours.kernels.iter().map(partner).collect()
+}
+
+fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Option<Mismatch> {
+    let records = sides.map(|side| &side.signatures.records);
+    let name = &kernels[0].name;
+    if kernels[0].parameters.len() != kernels[1].parameters.len() {
+        let list =
+            |kernel: &Kernel| join(kernel.parameters.iter().map(|each| describe(&each.ty)), ", ");
+        let clash = Clash::new(kernels.map(|kernel| format!("`({})`", truncate(&list(kernel)))));
+        return Some(mismatch(
+            sides,
+            Kind::Parameters,
+            name,
+            &format!("the parameter list of `{}`", truncate(name)),
+            clash,
+        ));
+    }
+    let offsets = [0, 1].map(|side| {
+        let layout = |(ours, theirs): (&Parameter, &Parameter)| {
+            let types = [&ours.ty, &theirs.ty];
+            let side = if is_stand_in(records, types, 0) { 1 } else { side };
+            types[side].layout(records[side])
+        };
+        argument_offsets(
+            kernels[0].parameters.iter().zip(&kernels[1].parameters).filter_map(layout),
+        )
+    });
+    kernels[0].parameters.iter().zip(&kernels[1].parameters).enumerate().find_map(
+        |(index, (ours, theirs))| {
+            let clash = Layouts::compare(records, [&ours.ty, &theirs.ty]).or_else(|| {
+                // Two parameters of one type can change places.
+                let named = kernels[1].parameters.iter().position(|each| each.name == ours.name);
+                let places = [offsets[0].get(index)?, offsets[1].get(named.unwrap_or(index))?];
+                let saw = places.map(|offset| format!("at offset {offset}"));
+                (places[0] != places[1]).then(|| Clash { moved: true, ..Clash::new(saw) })
+            })?;
+            let what = format!("parameter `{}` of the kernel `{}`", ours.name, truncate(name));
+            Some(Mismatch {
+                parameter: Some(ours.name.clone()),
+                ..mismatch(sides, Kind::Parameters, name, &what, clash)
+            })
+        },
+    )
+}
+
+/// `what` is the parameter or the variable, in words.
+fn mismatch(sides: [Side; 2], kind: Kind, subject: &str, what: &str, clash: Clash) -> Mismatch {
+    let saw =
+        format!("{} in {} and {} in {}", clash.saw[0], sides[0].name, clash.saw[1], sides[1].name);
+    let (kind, message) = match (&clash.record, &clash.field) {
+        (Some([record, _]), Some(field)) => {
+            (Kind::Layout, format!("`{}::{field}` is {saw}; {what} reaches it", truncate(record)))
+        }
+        (Some([record, _]), None) => {
+            (Kind::Layout, format!("`{}` is {saw}; {what} reaches it", truncate(record)))
+        }
+        (None, _) => (kind, format!("{what} is {saw}")),
+    };
+    Mismatch { kind, message, subject: subject.to_owned(), parameter: None, clash: Some(clash) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_stem_has_no_scope_and_no_arguments() {
+        assert_eq!(super::stem("a::Box<b::C<1>>::Inner<d::E>"), "Inner");
+        assert_eq!(super::stem("{anonymous}::k"), "k");
+    }
+}

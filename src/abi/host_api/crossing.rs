@@ -1,0 +1,173 @@
+//! Which types mean exactly the same in C++, in C and in Rust.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::arrangement::{Arrangement, Member, held};
+use crate::abi::signature::{Layout, Record, Records, Signatures, Type};
+
+/// The largest struct that a calling convention splits among registers by its members' types.
+const IN_REGISTERS: u64 = 16;
+
+/// What the compiler said of a record.
+#[derive(Clone, Copy)]
+pub enum Known {
+    /// It is copied as bytes, and has this layout.
+    Plain(Layout),
+    Class,
+}
+
+/// The error completes "its parameter is `T`, and ...".
+type Verdict = Result<(), String>;
+
+pub struct Crossing<'a> {
+    records: &'a Records,
+    known: BTreeMap<&'a str, Known>,
+    /// The records being judged, which a callback among their fields can name again.
+    open: RefCell<BTreeSet<String>>,
+}
+
+impl<'a> Crossing<'a> {
+    pub fn new(records: &'a Records, mut known: BTreeMap<&'a str, Known>) -> Self {
+        // What a plain struct holds is plain, and its layout is part of one that was confirmed.
+        let is_confirmed = |name: &str, known: &Known| matches!(known, Known::Plain(layout) if records.get(name).is_some_and(|record| record.layout == Some(*layout)));
+        let mut plain: Vec<&str> = known
+            .iter()
+            .filter(|(name, known)| is_confirmed(name, known))
+            .map(|(name, _)| *name)
+            .collect();
+        while let Some(name) = plain.pop() {
+            for inner in records
+                .get(name)
+                .iter()
+                .flat_map(|record| &record.fields)
+                .filter_map(|field| held(&field.ty))
+            {
+                if let (false, Some(layout)) =
+                    (known.contains_key(inner), records.get(inner).and_then(|record| record.layout))
+                {
+                    known.insert(inner, Known::Plain(layout));
+                    plain.push(inner);
+                }
+            }
+        }
+        Self { records, known, open: RefCell::default() }
+    }
+
+    /// Whether a function can take or return `ty`.
+    pub fn by_value(&self, ty: &Type) -> Verdict {
+        self.in_memory(ty)?;
+        let is_small = ty.layout(self.records).is_some_and(|layout| layout.size <= IN_REGISTERS);
+        match held(ty) {
+            Some(name) if is_small && self.is_padded(name) => {
+                Err("its members' alignment decides which registers carry it; pass a pointer"
+                    .to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The records, without the fields of those that are only handles. A record that is not
+    /// `wanted` is one too, unless something holds it by value.
+    pub fn truncate(&self, api: &Signatures, wanted: &dyn Fn(&str) -> bool) -> Records {
+        let mut shown = Records::new();
+        let mut pending: Vec<&Type> = api.types().collect();
+        while let Some(ty) = pending.pop() {
+            if let Type::Function { parameters, returns } = ty.innermost() {
+                pending.extend(parameters.iter().chain([&**returns]));
+            }
+            let Some((name, record)) =
+                ty.record().and_then(|name| self.records.get_key_value(name))
+            else {
+                continue;
+            };
+            let is_shown = shown.get(name).is_some_and(|record: &Record| record.layout.is_some());
+            if !is_shown && (needs_definition(ty) || wanted(name)) && self.record(name).is_ok() {
+                pending.extend(record.fields.iter().map(|field| &field.ty));
+                shown.insert(name.clone(), record.clone());
+            } else if !is_shown {
+                shown.insert(
+                    name.clone(),
+                    Record { is_union: record.is_union, ..Record::default() },
+                );
+            }
+        }
+        shown
+    }
+
+    fn in_memory(&self, ty: &Type) -> Verdict {
+        match ty {
+            Type::Scalar(_) => Ok(()),
+            Type::Pointer { to, .. } => match &**to {
+                Type::Void | Type::Record(_) => Ok(()),
+                Type::Opaque(layout) if layout.size == 0 => {
+                    Err("not all of the callback's types are known".to_owned())
+                }
+                Type::Function { parameters, returns } => {
+                    let mut all =
+                        parameters.iter().chain(Some(&**returns).filter(|ty| **ty != Type::Void));
+                    all.try_for_each(|each| self.by_value(each))
+                }
+                _ => self.in_memory(to),
+            },
+            Type::Array { length: 0, .. } => Err("an array has no length".to_owned()),
+            Type::Array { of, .. } => self.in_memory(of),
+            Type::Record(name) => self.record(name),
+            Type::Void | Type::Opaque(_) | Type::Function { .. } => {
+                Err("Rust has no such type".to_owned())
+            }
+        }
+    }
+
+    fn record(&self, name: &str) -> Verdict {
+        let record = self.records.get(name);
+        let record = match (self.known.get(name), record) {
+            (Some(Known::Class), _) => {
+                return Err(format!(
+                    "`{name}` has a destructor, a copy constructor or virtual functions; pass a pointer"
+                ));
+            }
+            (Some(Known::Plain(layout)), Some(record)) if record.layout == Some(*layout) => record,
+            _ => {
+                return Err(format!(
+                    "the compiler's account of `{name}` is not understood; pass a pointer"
+                ));
+            }
+        };
+        if let Some(field) = record.fields.iter().find(|field| field.bits.is_some()) {
+            return Err(format!("`{name}::{}` is a bit-field; pass a pointer", field.name));
+        }
+        if record.fields.is_empty() {
+            return Err(format!("`{name}` has no members, which C does not allow"));
+        }
+        if !self.open.borrow_mut().insert(name.to_owned()) {
+            return Ok(());
+        }
+        let fields = record.fields.iter().try_for_each(|field| {
+            self.in_memory(&field.ty).map_err(|why| format!("in `{name}::{}`, {why}", field.name))
+        });
+        self.open.borrow_mut().remove(name);
+        fields?;
+        Arrangement::of(record, self.records)
+            .map(drop)
+            .ok_or_else(|| format!("Rust cannot pack and align `{name}` as C++ does"))
+    }
+
+    fn is_padded(&self, name: &str) -> bool {
+        let arrangement =
+            self.records.get(name).and_then(|record| Arrangement::of(record, self.records));
+        arrangement.iter().flat_map(|arrangement| &arrangement.members).any(|member| match member {
+            Member::Padding { .. } => true,
+            Member::Field(field) => held(&field.ty).is_some_and(|inner| self.is_padded(inner)),
+        })
+    }
+}
+
+/// Whether C needs the definition of the record inside `ty`.
+pub fn needs_definition(ty: &Type) -> bool {
+    match ty {
+        Type::Pointer { to, .. } => !matches!(**to, Type::Record(_)) && needs_definition(to),
+        Type::Array { of, .. } => needs_definition(of),
+        _ => matches!(ty, Type::Record(_)),
+    }
+}

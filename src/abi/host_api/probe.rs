@@ -1,0 +1,224 @@
+//! Questions for the compiler about a source's `extern "C"` functions.
+//!
+//! Each answer is an instance of one kernel template: its parameter gives a type, and its template
+//! arguments what the compiler knows of it.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fmt::Write;
+
+use crate::abi::check::HostView;
+use crate::abi::cxx::{Item, Outline, Unit, closing, parameter_names, spelled};
+
+const QUESTIONS: &str = include_str!("questions.ii");
+/// An answer's first number is 0 for a type, this for an alias, and more for a function.
+pub(super) const ALIASES: u64 = 1;
+pub(super) const FIRST_FUNCTION: u64 = 2;
+
+/// The start of the name of a kernel that takes a pointer to a function.
+pub(super) const SPELLED: &str = "cubuild_spelled_";
+
+/// Words that C leaves to programs and C++ does not.
+pub(super) const CXX_KEYWORDS: &str = "catch class const_cast delete dynamic_cast explicit export friend \
+    mutable namespace new operator private protected public reinterpret_cast static_cast template this \
+    throw try typeid typename using virtual";
+
+pub struct Probe<'a> {
+    pub(super) outline: &'a Outline<'a>,
+    is_c: bool,
+    pub(super) functions: Vec<Asked<'a>>,
+    /// The project's types and aliases that the functions name, nearest first.
+    pub(super) types: Vec<(&'a Item<'a>, String)>,
+}
+
+pub(super) struct Asked<'a> {
+    item: &'a Item<'a>,
+    pub name: String,
+    /// What an `asm` label calls it in the library.
+    pub label: Option<String>,
+    pub parameters: Vec<String>,
+    pub is_variadic: bool,
+    /// Its declaration, as the compiler read it.
+    pub text: &'a str,
+}
+
+impl<'a> Probe<'a> {
+    /// In C, every function that is not `static` has C linkage.
+    pub fn new(unit: &'a Unit<'a>, is_c: bool) -> Self {
+        let outline = &unit.outline;
+        let is_exported = |item: &&Item| {
+            let head = &item.head;
+            let links = (is_c || head.extern_c == Some(true))
+                && !head.local
+                && !head.constexpr
+                && !head.template;
+            links
+                && item.runs_on_host()
+                && item.body.is_some()
+                && !matches!(head.name(), "" | "main" | "operator")
+        };
+        let ask = |item: &'a Item<'a>| {
+            let tokens = &outline.tokens[item.head.parameters.clone().unwrap_or_default()];
+            let name = |(index, name): (usize, Option<(&str, bool)>)| {
+                name.map_or(format!("arg{index}"), |name| spelled(name.0))
+            };
+            Asked {
+                item,
+                name: spelled(item.head.name()),
+                label: label(outline, item, is_c),
+                parameters: parameter_names(tokens).into_iter().enumerate().map(name).collect(),
+                is_variadic: tokens.last().is_some_and(|token| token.text == "..."),
+                text: &unit.preprocessed.text[outline.tokens[item.tokens.start].offset
+                    ..outline.tokens[item.head.end].offset],
+            }
+        };
+        let functions: Vec<Asked> = outline.items.iter().filter(is_exported).map(ask).collect();
+        Self { types: named_types(outline, &functions), outline, is_c, functions }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.functions.is_empty()
+    }
+
+    /// `by_name` also asks about the types that are not a function's own. Questions that the
+    /// compiler's earlier complaints, `refused`, are about are left out.
+    pub fn add_to(&self, view: &mut HostView, by_name: bool, refused: &str) {
+        let mut text = QUESTIONS.to_owned();
+        let mut questions = String::new();
+        for (number, function) in
+            (FIRST_FUNCTION..).zip(&self.functions).filter(|(_, each)| !each.is_variadic)
+        {
+            let Some(marker) = marker(&format!("function-{number}"), refused) else { continue };
+            let item = function.item;
+            let mut name = format!("::{}{}", item.scope, item.head.name());
+            if let Some(qualifier) = item.head.qualifier {
+                name = format!("::{}{qualifier}::{}", item.scope, item.head.name());
+            } else if !item.head.deduced {
+                // A copy of the declaration has no overloads to be confused with.
+                let (start, copy) =
+                    (view.span(item.tokens.clone()).start, format!("cubuild_function_{number}"));
+                view.rewrite.replace(start..start, self.declaration(item, &copy));
+                name = format!("::{}{copy}", item.scope);
+            }
+            let _ = writeln!(questions, "{marker}cubuild_probe::function<{number}>(&{name});");
+            // Template arguments lose their typedefs, and with them `size_t`.
+            let _ = writeln!(
+                text,
+                "{marker}extern \"C\" __attribute__((global)) void {SPELLED}{number}(decltype(&{name})) {{}}"
+            );
+        }
+        for (slot, (item, name)) in self.types.iter().enumerate().filter(|_| by_name) {
+            let Some(marker) = marker(&format!("name-{slot}"), refused) else { continue };
+            let keyword = ["union", "struct", "enum"]
+                .into_iter()
+                .find(|word| self.outline.text(item.tokens.start) == *word);
+            let _ = writeln!(
+                questions,
+                "{marker}cubuild_probe::ask<{ALIASES}, {slot}, {} {name}>();",
+                keyword.unwrap_or_default()
+            );
+        }
+        let _ = writeln!(view.appendix, "{text}void cubuild_questions() {{\n{questions}}}");
+        if self.is_c {
+            self.make_cxx(view);
+        }
+    }
+
+    fn declaration(&self, item: &Item, name: &str) -> String {
+        let tokens = &self.outline.tokens;
+        let parameters = item.head.parameters.clone().unwrap_or_default();
+        let (mut text, mut at) = (String::new(), item.tokens.start);
+        let named = (at..parameters.start).rfind(|at| tokens[*at].text == item.head.name());
+        while at < item.head.end && tokens[at].text != "try" {
+            let word = tokens[at].text;
+            if Some(at) == named {
+                text += name;
+            } else if self.is_c
+                && word == "["
+                && parameters.contains(&at)
+                && !matches!(tokens[at - 1].text, "]" | ")")
+            {
+                // C allows `[n]` and `[static 3]` where the array is a pointer.
+                text += "[]";
+                at = closing(tokens, at);
+            } else {
+                text += &as_cxx(word).filter(|_| self.is_c).unwrap_or_else(|| word.to_owned());
+            }
+            // `>>` and `[[` are two tokens each, and a literal's prefix is one.
+            if tokens[at].end() != tokens[at + 1].offset {
+                text.push(' ');
+            }
+            at += 1;
+        }
+        text + "; "
+    }
+
+    /// Leaves only the types of a C source, in words that C++ takes.
+    fn make_cxx(&self, view: &mut HostView) {
+        for item in self.outline.items.iter().filter(|item| item.class.is_none()) {
+            let head = &item.head;
+            if item.is_function() && !head.alias || !head.class && !head.enumeration && !head.alias
+            {
+                view.rewrite.replace(view.span(item.tokens.clone()), "");
+            }
+        }
+        for token in &self.outline.tokens {
+            if let Some(word) = as_cxx(token.text) {
+                view.rewrite.replace(token.offset..token.end(), word);
+            }
+        }
+    }
+}
+
+/// The text in `asm("...")` on any declaration of `function`.
+fn label(outline: &Outline, function: &Item, is_c: bool) -> Option<String> {
+    let declarations = outline.named(function.head.name()).iter().map(|at| &outline.items[*at]);
+    declarations.filter(|item| is_c || item.head.extern_c == Some(true)).find_map(|item| {
+        let after = outline.tokens.get(item.head.parameters.clone()?.end..item.head.end)?;
+        let at = after.iter().position(|t| matches!(t.text, "asm" | "__asm" | "__asm__"))?;
+        let strings = after.iter().skip(at + 2).take_while(|token| token.text != ")");
+        Some(strings.map(|token| token.text.trim_matches('"')).collect())
+    })
+}
+
+/// A line marker that tells which question a complaint is about. `None` if one already was.
+fn marker(question: &str, refused: &str) -> Option<String> {
+    let file = format!("<cubuild-{question}>");
+    (!refused.contains(&file)).then(|| format!("\n# 1 \"{file}\"\n"))
+}
+
+fn as_cxx(word: &str) -> Option<String> {
+    let same = match word {
+        "_Bool" => "bool",
+        "_Alignas" => "alignas",
+        "_Alignof" => "alignof",
+        "_Static_assert" => "static_assert",
+        "restrict" | "_Noreturn" | "register" => "",
+        _ => {
+            return (word.len() > 2 && CXX_KEYWORDS.split(' ').any(|keyword| keyword == word))
+                .then(|| format!("{word}_"));
+        }
+    };
+    Some(same.to_owned())
+}
+
+fn named_types<'a>(
+    outline: &'a Outline<'a>,
+    functions: &[Asked<'a>],
+) -> Vec<(&'a Item<'a>, String)> {
+    let mut queue: VecDeque<usize> =
+        functions.iter().flat_map(|function| function.item.signature()).collect();
+    let (mut seen, mut types) = (BTreeSet::new(), Vec::new());
+    while let Some(at) = queue.pop_front() {
+        if !outline.tokens[at].is_name() || !seen.insert(outline.text(at)) {
+            continue;
+        }
+        for item in outline.named(outline.text(at)).iter().map(|index| &outline.items[*index]) {
+            let head = &item.head;
+            if !item.is_function() && (head.class || head.enumeration || head.alias) {
+                queue.extend(outline.shape(item));
+                types.extend(outline.type_name(item).map(|name| (item, name)));
+            }
+        }
+    }
+    types
+}

@@ -1,0 +1,272 @@
+//! The compiler's answers, as the functions that can be declared and those that cannot.
+
+use std::collections::BTreeMap;
+
+use super::crossing::{Crossing, Known};
+use super::merge::rename;
+use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
+use crate::abi::check::stem;
+use crate::abi::signature::{
+    ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Scalar, Signatures, Type,
+    enumerators, is_toolkit_type, widen,
+};
+
+use crate::util::text::{join, truncate};
+
+const ANSWER: &str = "13cubuild_probe6answerI";
+
+/// What the compiler says of the innermost type, in the order of `questions.ii`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Other,
+    Plain,
+    Class,
+    Enum,
+    Wide,
+    Member,
+}
+
+struct Answer {
+    kind: Kind,
+    layout: Layout,
+    ty: Type,
+    /// The type as C++ spells it.
+    spelled: String,
+    is_complex: bool,
+}
+
+impl Answer {
+    /// With the numbers of its item and slot.
+    fn of(kernel: &Kernel) -> Option<([u64; 2], Self)> {
+        let numbers = kernel.symbol.split_once(ANSWER)?.1.split('E').take(5);
+        let numbers: Option<Vec<u64>> =
+            numbers.map(|number| number.strip_prefix("Ly")?.parse().ok()).collect();
+        let [item, slot, kind, size, align] = numbers?.try_into().ok()?;
+        let kind = *[Kind::Other, Kind::Plain, Kind::Class, Kind::Enum, Kind::Wide, Kind::Member]
+            .get(kind as usize)?;
+        let Type::Pointer { to, .. } = &kernel.parameters.first()?.ty else { return None };
+        let mut ty = (**to).clone();
+        if kind == Kind::Wide {
+            widen(&mut ty);
+        }
+        let spelled = kernel.name.splitn(6, ", ").nth(5).and_then(|rest| rest.strip_suffix('>'));
+        // After the five numbers comes the type, in which `C` is `_Complex`.
+        let mangled = kernel.symbol.split_once(ANSWER)?.1.splitn(6, 'E').nth(5)?;
+        Some((
+            [item, slot],
+            Self {
+                kind,
+                layout: Layout { size, align },
+                ty,
+                spelled: spelled.unwrap_or("?").to_owned(),
+                is_complex: mangled.starts_with('C'),
+            },
+        ))
+    }
+}
+
+impl Probe<'_> {
+    /// Takes the answers out of `host`, which was read from `lowered`.
+    pub fn read(&self, host: &mut Signatures, lowered: &str) -> Signatures {
+        let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
+        let spelled: Vec<Kernel> =
+            host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED)).collect();
+        host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
+        let (of_types, slots): (Vec<_>, Vec<_>) =
+            answers.into_iter().partition(|([item, _], _)| *item == 0);
+        let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect();
+        let slots: BTreeMap<[u64; 2], Answer> = slots.into_iter().collect();
+
+        let known = of_types.iter().filter_map(|answer| match (&answer.ty, answer.kind) {
+            (Type::Record(name), Kind::Plain) => Some((name.as_str(), Known::Plain(answer.layout))),
+            (Type::Record(name), Kind::Class) => Some((name.as_str(), Known::Class)),
+            _ => None,
+        });
+        let crossing = Crossing::new(&host.records, known.collect());
+        let mut api = Signatures::default();
+        for (number, asked) in (FIRST_FUNCTION..).zip(&self.functions) {
+            let answers: Vec<&Answer> =
+                slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
+            match function(asked, &answers, &crossing) {
+                Ok(mut function) => {
+                    let own = spelled
+                        .iter()
+                        .filter(|kernel| kernel.symbol == format!("{SPELLED}{number}"));
+                    own.flat_map(|kernel| &kernel.parameters)
+                        .for_each(|pointer| respell(&mut function, pointer.ty.innermost()));
+                    api.functions.push(function);
+                }
+                Err(reason) => api.refused.push((asked.name.clone(), reason)),
+            }
+        }
+        api.records = crossing.truncate(&api, &|name| self.is_own(name) || is_toolkit_type(name));
+        api.enums = self.enums(&of_types, lowered);
+        api.prune_records();
+        let new_names = api.records.iter().filter_map(|(name, record)| {
+            let new_name = match self.is_own(name) {
+                true => self.alias_of(name, &slots)?,
+                // The header must not define what the toolkit's or the system's headers do.
+                false if record.layout.is_none() => return None,
+                false if is_toolkit_type(name) => format!("cuda::{}", name.trim_start_matches('_')),
+                false => format!("foreign::{name}"),
+            };
+            Some((name.clone(), new_name))
+        });
+        for (old, new) in new_names.collect::<Vec<_>>() {
+            if !api.records.contains_key(&new) {
+                rename(&mut api, &old, &new);
+            }
+        }
+        api
+    }
+
+    /// Every function, for a compiler that gave no answers.
+    pub fn refuse_all(&self, reason: &str) -> Signatures {
+        let refused =
+            self.functions.iter().map(|function| (function.name.clone(), reason.to_owned()));
+        Signatures { refused: refused.collect(), ..Signatures::default() }
+    }
+
+    fn is_own(&self, name: &str) -> bool {
+        // An unnamed member's type is called after the class that holds it.
+        !self.outline.named(stem(name.split("::{").next().unwrap_or(name))).is_empty()
+    }
+
+    /// What the project calls an instance of a template, or a C struct that it names twice.
+    fn alias_of(&self, record: &str, slots: &BTreeMap<[u64; 2], Answer>) -> Option<String> {
+        self.types.iter().zip(0..).find_map(|((item, name), slot)| {
+            let is_record =
+                matches!(&slots.get(&[ALIASES, slot])?.ty, Type::Record(name) if name == record);
+            (is_record && item.head.alias && item.class.is_none()).then_some(())?;
+            match item.is_class() {
+                true => {
+                    let is_pointer = self.outline.text(item.trailer.start) == "*";
+                    Some(format!(
+                        "{}{}",
+                        item.scope,
+                        item.head.names.get(1).filter(|_| !is_pointer)?
+                    ))
+                }
+                false => record.contains('<').then(|| name.trim_start_matches("::").to_owned()),
+            }
+        })
+    }
+
+    fn enums(&self, answers: &[Answer], lowered: &str) -> Vec<Enumeration> {
+        let own = || {
+            answers
+                .iter()
+                .filter(|answer| answer.kind == Kind::Enum && self.is_own(&answer.spelled))
+        };
+        let names: Vec<&str> = own().map(|answer| answer.spelled.as_str()).collect();
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let mut values = enumerators(lowered, &names);
+        let enumeration = |answer: &Answer| {
+            let (Type::Scalar(integer), name) =
+                (&answer.ty, answer.spelled.replace(&format!("{ANONYMOUS}::"), ""))
+            else {
+                return None;
+            };
+            let items =
+                self.outline.named(stem(&name)).iter().map(|index| &self.outline.items[*index]);
+            let is_scoped = items.flat_map(|item| item.signature()).any(|at| {
+                self.outline.text(at) == "enum"
+                    && matches!(self.outline.text(at + 1), "class" | "struct")
+            });
+            let scope = if is_scoped {
+                format!("{name}::")
+            } else {
+                name.strip_suffix(stem(&name))?.to_owned()
+            };
+            let values = values
+                .remove(&answer.spelled)?
+                .into_iter()
+                .map(|(each, value)| (format!("{scope}{each}"), value));
+            Some(Enumeration { integer: *integer, values: values.collect(), name })
+        };
+        own().filter_map(enumeration).collect()
+    }
+}
+
+/// Takes from `spelled`, the function's type, which of its integers are `size_t` and its like.
+fn respell(function: &mut Function, spelled: &Type) {
+    let Type::Function { parameters, returns } = spelled else { return };
+    let bits = |ty: &Type| ty.to_string().replace("usize", "u64").replace("isize", "i64");
+    // A result that is returned through a hidden first parameter would shift the rest.
+    let own = function
+        .parameters
+        .iter_mut()
+        .map(|parameter| &mut parameter.ty)
+        .rev()
+        .zip(parameters.iter().rev());
+    for (own, spelled) in own.chain([(&mut function.returns, &**returns)]) {
+        if bits(own) == bits(spelled) {
+            *own = spelled.clone();
+        }
+    }
+}
+
+/// `answers` are for its result and each of its parameters.
+fn function(asked: &Asked, answers: &[&Answer], crossing: &Crossing) -> Result<Function, String> {
+    if asked.is_variadic {
+        return Err("it takes `...`, whose types are not known".to_owned());
+    }
+    if let Some(label) = asked.label.as_ref().filter(|label| !Function::is_symbol(label)) {
+        return Err(format!("its `asm` label, `{}`, is no plain symbol", truncate(label)));
+    }
+    let Some((returns, parameters)) = answers.split_first() else {
+        let lines = asked.text.lines().filter(|line| !line.starts_with('#'));
+        let text = truncate(&join(lines.flat_map(str::split_ascii_whitespace), " "));
+        return Err(format!(
+            "a type in `{text}` has no name of its own, or cannot be described; give it a name"
+        ));
+    };
+    // Names are only labels, so they are not trusted unless their count is right.
+    let named = asked.parameters.len() == parameters.len();
+    let name =
+        |index: usize| if named { asked.parameters[index].clone() } else { format!("arg{index}") };
+    let crosses = |what: String, answer: &Answer| {
+        let in_callback = matches!(answer.ty.innermost(), Type::Function { .. });
+        let verdict = match (&answer.ty, answer.kind) {
+            (_, Kind::Member) => Err("it points to a member of a class".to_owned()),
+            _ if answer.is_complex => {
+                Err("Rust has no such number; pass a struct of its two parts".to_owned())
+            }
+            (Type::Void, _) if answer.spelled == "void" => Ok(()),
+            (Type::Scalar(Scalar::F16 | Scalar::Bf16), Kind::Other) => {
+                Err("Rust has no such number".to_owned())
+            }
+            _ if in_callback
+                && (asked.text.contains("int128") || answer.spelled.contains("int128")) =>
+            {
+                Err("the compiler does not say which of a callback's integers have 128 bits"
+                    .to_owned())
+            }
+            (ty, _) => crossing.by_value(ty),
+        };
+        let is_unknown_callback = matches!(&answer.ty, Type::Pointer { to, .. } if matches!(**to, Type::Opaque(Layout { size: 0, .. })));
+        let name = match answer.spelled.as_str() {
+            "?" if answer.is_complex => "a complex number".to_owned(),
+            "?" if in_callback || is_unknown_callback => "a callback".to_owned(),
+            "?" => "a type that is an extension of the compiler's".to_owned(),
+            spelled => format!("`{spelled}`"),
+        };
+        verdict
+            .map(|()| answer.ty.clone())
+            .map_err(|why| format!("{what} is {name}, and {}", why.replacen(&name, "that", 1)))
+    };
+    let parameter = |(index, answer): (usize, &&Answer)| {
+        Ok(Parameter {
+            ty: crosses(format!("its parameter `{}`", name(index)), answer)?,
+            name: name(index),
+        })
+    };
+    Ok(Function {
+        name: asked.name.clone(),
+        symbol: asked.label.clone().unwrap_or_default(),
+        returns: crosses("its result".to_owned(), returns)?,
+        parameters: parameters.iter().enumerate().map(parameter).collect::<Result<_, String>>()?,
+    })
+}

@@ -1,0 +1,188 @@
+//! The Rust declarations.
+
+use std::fmt;
+
+use super::arrangement::{Arrangement, Member};
+use super::names::{self, Names};
+use crate::abi::signature::{Record, Scalar, Signatures, Type};
+use crate::util::text::{join, one_line};
+
+/// Items for a library's generated module. Empty if it has no C interface.
+pub fn rust(api: &Signatures, aliases: &[(String, String)]) -> String {
+    match api.functions.is_empty() && api.refused.is_empty() {
+        true => String::new(),
+        false => Declarations { api, aliases, names: Names::new(api) }.to_string(),
+    }
+}
+
+struct Declarations<'a> {
+    api: &'a Signatures,
+    aliases: &'a [(String, String)],
+    names: Names<'a>,
+}
+
+impl fmt::Display for Declarations<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\n#[allow(unused_imports)]\npub use self::cubuild_host_api::*;\n")?;
+        for (name, alias) in self.aliases {
+            writeln!(
+                f,
+                "#[allow(unused_imports)]\npub use self::cubuild_host_api::{name} as {alias};\n"
+            )?;
+        }
+        writeln!(
+            f,
+            "#[allow(dead_code, nonstandard_style, unsafe_code, unreachable_pub, missing_copy_implementations)]"
+        )?;
+        writeln!(
+            f,
+            "#[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]\nmod cubuild_host_api {{"
+        )?;
+        for (enumeration, values) in self.api.enums.iter().zip(&self.names.values) {
+            let name = self.names.of(&enumeration.name);
+            writeln!(f, "    /// The enum `{}`.", one_line(&enumeration.name))?;
+            writeln!(f, "    pub type {name} = {};", scalar(enumeration.integer))?;
+            for (value_name, (original, value)) in values.iter().zip(&enumeration.values) {
+                let value = match enumeration.integer {
+                    Scalar::Bool => (*value != 0).to_string(),
+                    Scalar::Char => format!("{value}i16 as {name}"),
+                    _ => value.to_string(),
+                };
+                writeln!(
+                    f,
+                    "    /// `{}`.\n    pub const {value_name}: {name} = {value};",
+                    one_line(original)
+                )?;
+            }
+            writeln!(f)?;
+        }
+        self.api.records.iter().try_for_each(|(name, record)| self.record(f, name, record))?;
+        writeln!(f, "    unsafe extern \"C\" {{")?;
+        for (function, name) in self.api.functions.iter().zip(&self.names.functions) {
+            writeln!(f, "        /// The library's `{}`.", one_line(&function.name))?;
+            let symbol = if function.symbol.is_empty() { &function.name } else { &function.symbol };
+            if name != symbol {
+                writeln!(f, "        #[link_name = {symbol:?}]")?;
+            }
+            let named = function.parameters.iter().zip(names::of_parameters(&function.parameters));
+            let parameters = join(
+                named.map(|(parameter, name)| format!("{name}: {}", self.ty(&parameter.ty))),
+                ", ",
+            );
+            writeln!(f, "        pub fn {name}({parameters}){};", self.result(&function.returns))?;
+        }
+        for (name, reason) in &self.api.refused {
+            writeln!(f, "        // `{}` is not declared: {}.", one_line(name), one_line(reason))?;
+        }
+        writeln!(f, "    }}\n}}")
+    }
+}
+
+impl Declarations<'_> {
+    fn record(&self, f: &mut fmt::Formatter<'_>, original: &str, record: &Record) -> fmt::Result {
+        let (name, original) = (self.names.of(original), one_line(original));
+        let Some(arrangement) = Arrangement::of(record, &self.api.records) else {
+            return writeln!(
+                f,
+                "    /// `{original}`, which only the library looks into.
+    #[repr(C)]
+    #[derive(Debug)]
+    pub struct {name} {{
+        _bytes: [u8; 0],
+        _marker: ::core::marker::PhantomData<(*mut u8, ::core::marker::PhantomPinned)>,
+    }}\n"
+            );
+        };
+        let layout = arrangement.layout;
+        let repr = match (arrangement.is_packed, arrangement.is_raised) {
+            (true, _) => format!("C, packed({})", layout.align),
+            (_, true) => format!("C, align({})", layout.align),
+            _ => "C".to_owned(),
+        };
+        let (keyword, derived) = match (record.is_union, arrangement.is_comparable) {
+            (true, _) => ("union", ""),
+            (_, true) => ("struct", ", Debug, PartialEq"),
+            _ => ("struct", ", Debug"),
+        };
+        writeln!(
+            f,
+            "    /// `{original}`.\n    #[repr({repr})]\n    #[derive(Clone, Copy{derived})]\n    pub {keyword} {name} {{"
+        )?;
+        let members: Vec<_> =
+            arrangement.members.iter().zip(names::of_members(&arrangement.members)).collect();
+        for (member, member_name) in &members {
+            let (offset, ty) = match member {
+                Member::Field(field) => (field.offset, self.ty(&field.ty)),
+                Member::Padding { offset, size } => (*offset, format!("[u8; {size}]")),
+            };
+            writeln!(f, "        /// At byte {offset}.\n        pub {member_name}: {ty},")?;
+        }
+        writeln!(
+            f,
+            "    }}
+    impl ::core::default::Default for {name} {{
+        fn default() -> Self {{
+            // SAFETY: it holds numbers, raw pointers and optional callbacks, which can all be zero.
+            unsafe {{ ::core::mem::zeroed() }}
+        }}
+    }}"
+        )?;
+        if record.is_union {
+            writeln!(
+                f,
+                "    impl ::core::fmt::Debug for {name} {{
+        fn fmt(&self, cubuild_out: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{
+            cubuild_out.debug_struct({name:?}).finish_non_exhaustive()
+        }}
+    }}"
+            )?;
+        }
+        writeln!(
+            f,
+            "    const _: () = {{\n        assert!(::core::mem::size_of::<{name}>() == {});",
+            layout.size
+        )?;
+        writeln!(f, "        assert!(::core::mem::align_of::<{name}>() == {});", layout.align)?;
+        for (member, member_name) in &members {
+            if let Member::Field(field) = member {
+                writeln!(
+                    f,
+                    "        assert!(::core::mem::offset_of!({name}, {member_name}) == {});",
+                    field.offset
+                )?;
+            }
+        }
+        writeln!(f, "    }};\n")
+    }
+
+    fn ty(&self, ty: &Type) -> String {
+        match ty {
+            Type::Scalar(number) => scalar(*number).to_owned(),
+            Type::Pointer { to, constant } => match &**to {
+                Type::Function { parameters, returns } => format!(
+                    "::core::option::Option<unsafe extern \"C\" fn({}){}>",
+                    join(parameters.iter().map(|each| self.ty(each)), ", "),
+                    self.result(returns),
+                ),
+                _ => format!("*{} {}", if *constant { "const" } else { "mut" }, self.ty(to)),
+            },
+            Type::Array { of, length } => format!("[{}; {length}]", self.ty(of)),
+            Type::Record(name) => self.names.of(name).to_owned(),
+            Type::Void | Type::Opaque(_) | Type::Function { .. } => {
+                "::core::ffi::c_void".to_owned()
+            }
+        }
+    }
+
+    fn result(&self, ty: &Type) -> String {
+        if *ty == Type::Void { String::new() } else { format!(" -> {}", self.ty(ty)) }
+    }
+}
+
+fn scalar(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Char => "::core::ffi::c_char",
+        Scalar::F16 | Scalar::Bf16 => "u16",
+        _ => scalar.name(),
+    }
+}

@@ -1,0 +1,195 @@
+//! One interface from several: a source's device passes, and what the signatures file remembers.
+
+use std::collections::HashMap;
+
+use super::{Kernel, Signatures};
+use crate::arch::{Suffix, Target};
+use crate::error::{Error, Result};
+use crate::util::text::{join, truncate};
+
+impl Kernel {
+    fn has_types_of(&self, other: &Self) -> bool {
+        let theirs = other.parameters.iter().map(|parameter| &parameter.ty);
+        self.parameters.iter().map(|parameter| &parameter.ty).eq(theirs)
+    }
+
+    fn types(&self) -> String {
+        format!("({})", join(self.parameters.iter().map(|parameter| &parameter.ty), ", "))
+    }
+}
+
+/// Finds kernels by name and types without a scan: a source can hold thousands.
+#[derive(Default)]
+struct Index(HashMap<String, Vec<usize>>);
+
+impl Index {
+    fn of(kernels: &[Kernel]) -> Self {
+        let mut index = Self::default();
+        kernels.iter().enumerate().for_each(|(at, kernel)| index.add(at, kernel));
+        index
+    }
+
+    fn add(&mut self, at: usize, kernel: &Kernel) {
+        self.0.entry(kernel.name.clone()).or_default().push(at);
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = usize> {
+        self.0.get(name).into_iter().flatten().copied()
+    }
+
+    fn same(&self, kernels: &[Kernel], wanted: &Kernel) -> Option<usize> {
+        self.named(&wanted.name).find(|at| kernels[*at].has_types_of(wanted))
+    }
+}
+
+fn add_symbol(symbols: &mut String, symbol: &str) {
+    if !symbols.split(' ').any(|known| known == symbol) {
+        *symbols = format!("{symbols} {symbol}");
+    }
+}
+
+fn differs(what: String, first: (&str, String), second: (&str, String)) -> Error {
+    Error::new(format!(
+        "{what} differs between architectures or linked sources, so it has no one Rust type"
+    ))
+    .detail(&format!("for {}", first.0), truncate(&first.1))
+    .detail(&format!("for {}", second.0), truncate(&second.1))
+    .hint("declare it the same way whatever `__CUDA_ARCH__` is, or give each form its own name")
+}
+
+impl Signatures {
+    /// Joins the passes of one source. Each kernel and symbol then lists its architectures.
+    pub fn merge(mut passes: Vec<(Target, Self)>) -> Result<Self> {
+        passes.sort_by_key(|(target, _)| *target);
+        let (mut all, mut index) = (Self::default(), Index::default());
+        let mut defined_for = HashMap::new();
+        for (target, pass) in passes {
+            let arch = target.to_string();
+            for kernel in pass.kernels {
+                all.merge_kernel(&mut index, kernel, &arch)?;
+            }
+            for mut symbol in pass.symbols {
+                match all.symbols.iter_mut().find(|known| known.name == symbol.name) {
+                    // One with another type is only reached where it has the first.
+                    Some(known) if known.ty != symbol.ty => {}
+                    Some(known) => {
+                        add_symbol(&mut known.symbol, &symbol.symbol);
+                        known.archs.push(arch.clone());
+                    }
+                    None => {
+                        symbol.archs = vec![arch.clone()];
+                        all.symbols.push(symbol);
+                    }
+                }
+            }
+            for (name, record) in pass.records {
+                let known = all.records.entry(name.clone()).or_default();
+                if known.layout.is_none() {
+                    *known = record;
+                    defined_for.insert(name, arch.clone());
+                } else if record.layout.is_some() && *known != record {
+                    let [first, second] = [&*known, &record].map(|record| {
+                        let fields = record.fields.iter().map(|f| format!("{}: {}", f.name, f.ty));
+                        let size = record.layout.map_or(0, |layout| layout.size);
+                        format!("{size} bytes, {{ {} }}", join(fields, ", "))
+                    });
+                    let what = format!("struct `{}`", truncate(&name));
+                    return Err(differs(what, (&defined_for[&name], first), (&arch, second)));
+                }
+            }
+        }
+        // Linked sources can each have the same template's instance.
+        all.kernels.iter_mut().for_each(|kernel| kernel.archs.dedup());
+        all.symbols.iter_mut().for_each(|symbol| symbol.archs.dedup());
+        all.sort();
+        Ok(all)
+    }
+
+    fn merge_kernel(&mut self, index: &mut Index, mut kernel: Kernel, arch: &str) -> Result<()> {
+        if let Some(at) = index.same(&self.kernels, &kernel) {
+            let known = &mut self.kernels[at];
+            // Two of one pass can read the same, as `f(long)` and `f(long long)` do.
+            if known.archs.last().is_none_or(|last| last != arch) {
+                add_symbol(&mut known.symbol, &kernel.symbol);
+                known.archs.push(arch.to_owned());
+                known.max_threads = known.max_threads.or(kernel.max_threads);
+                known.cluster = known.cluster.or(kernel.cluster);
+                return Ok(());
+            }
+        }
+        let same_entry =
+            |at: &usize| self.kernels[*at].symbol.split(' ').any(|s| s == kernel.symbol);
+        let same_entry = index.named(&kernel.name).find(same_entry);
+        match same_entry.map(|at| &mut self.kernels[at]) {
+            Some(known) if known.has_types_of(&kernel) => known.archs.push(arch.to_owned()),
+            Some(known) => {
+                let what = format!("kernel `{}`", truncate(&kernel.name));
+                let first = (&*known.archs.join(" "), known.types());
+                return Err(differs(what, first, (arch, kernel.types())));
+            }
+            None => {
+                kernel.archs = vec![arch.to_owned()];
+                index.add(self.kernels.len(), &kernel);
+                self.kernels.push(kernel);
+            }
+        }
+        Ok(())
+    }
+
+    /// An order that does not depend on which architectures were built.
+    fn sort(&mut self) {
+        self.kernels.sort_by_cached_key(|kernel| (kernel.name.clone(), kernel.types()));
+        self.symbols.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    /// Adds what `stored` knows of other architectures than those `built`.
+    pub(super) fn recall(&mut self, stored: &Self, built: &[Target]) {
+        let (compiled, remembered) = (Index::of(&self.kernels), Index::of(&stored.kernels));
+        let mut kept = Vec::new();
+        for old in &stored.kernels {
+            let is_new = |at: usize| remembered.same(&stored.kernels, &self.kernels[at]).is_none();
+            let changed_types = compiled.named(&old.name).any(is_new);
+            let same = |at: &usize| self.kernels[*at].has_types_of(old);
+            let twins: Vec<usize> = compiled.named(&old.name).filter(same).collect();
+            if twins.is_empty() && !changed_types && !was_removed(&old.archs, built) {
+                kept.push(old.clone());
+            }
+            for at in twins {
+                add_archs(&mut self.kernels[at].archs, &old.archs, built);
+            }
+        }
+        self.kernels.extend(kept);
+        for old in &stored.symbols {
+            match self.symbols.iter_mut().find(|symbol| symbol.name == old.name) {
+                Some(symbol) => add_archs(&mut symbol.archs, &old.archs, built),
+                None if was_removed(&old.archs, built) => {}
+                None => self.symbols.push(old.clone()),
+            }
+        }
+        for (name, old) in &stored.records {
+            let record = self.records.entry(name.clone()).or_default();
+            if record.layout.is_none() {
+                *record = old.clone();
+            }
+        }
+        self.prune_records();
+        self.sort();
+    }
+}
+
+fn add_archs(archs: &mut Vec<String>, remembered: &[String], built: &[Target]) {
+    let was_built = |arch: &&String| Target::parse(arch).is_none_or(|arch| built.contains(&arch));
+    archs.extend(remembered.iter().filter(|arch| !was_built(arch)).cloned());
+    archs.sort_by_cached_key(|arch| Target::parse(arch));
+    archs.dedup();
+}
+
+/// Whether something that no pass has would have been in one, were it still in the source.
+fn was_removed(archs: &[String], built: &[Target]) -> bool {
+    let archs: Vec<Target> = archs.iter().filter_map(|arch| Target::parse(arch)).collect();
+    let plain = || archs.iter().filter(|arch| arch.suffix == Suffix::Plain);
+    built.iter().any(|target| {
+        let between = plain().any(|arch| arch < target) && plain().any(|arch| arch > target);
+        archs.contains(target) || (between && target.suffix == Suffix::Plain)
+    })
+}

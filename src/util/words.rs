@@ -1,0 +1,57 @@
+//! Command lines as words, with a POSIX shell's quoting and none of its expansions.
+
+/// The words of `line`, or `None` if a quote is not closed.
+pub fn split(line: &str) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut chars = line.chars().peekable();
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (None, c) if c.is_whitespace() => words.extend(word.take()),
+            (None, '"' | '\'') => {
+                quote = Some(c);
+                word.get_or_insert_default();
+            }
+            (Some(open), c) if c == open => quote = None,
+            (None, '\\') => word.get_or_insert_default().push(chars.next().unwrap_or('\\')),
+            (Some('"'), '\\') => {
+                let escaped = chars.next_if(|next| matches!(next, '"' | '\\' | '$' | '`'));
+                word.get_or_insert_default().push(escaped.unwrap_or('\\'));
+            }
+            (_, c) => word.get_or_insert_default().push(c),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
+}
+
+/// The words of a line that a person typed. On Windows a backslash is part of a path.
+pub fn split_typed(line: &str, windows: bool) -> Option<Vec<String>> {
+    let line = line.trim_start_matches('\u{feff}');
+    if windows { split(&line.replace('\\', r"\\")) } else { split(line) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::util::text::shell_word;
+
+    #[test]
+    fn quotes_join_and_nothing_expands() {
+        let words = split(r#""/usr/bin"/g++  -I"a b" '$x' -D"\"q\"" a\ b "" "c\d""#).unwrap();
+        assert_eq!(words, ["/usr/bin/g++", "-Ia b", "$x", "-D\"q\"", "a b", "", r"c\d"]);
+        assert_eq!(split("it's"), None);
+        assert_eq!(split_typed(r#"/IC:\x "C:\a b\""#, true).unwrap(), [r"/IC:\x", r"C:\a b\"]);
+    }
+
+    #[test]
+    fn quoted_words_survive() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let alphabet = ['a', ' ', '\'', '"', '\\', '$', '\n', 'é'];
+        for _ in 0..2000 {
+            let word: String = (0..rng.usize(..6)).map(|_| rng.choice(alphabet).unwrap()).collect();
+            assert_eq!(split(&shell_word(&word)).unwrap(), [word]);
+        }
+    }
+}
