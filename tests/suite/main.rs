@@ -25,4 +25,6 @@ mod staying_current;
 mod support;
 mod tables;
 mod target_header;
+#[path = "../../src/testing.rs"]
+mod testing;
 mod toolkit;
