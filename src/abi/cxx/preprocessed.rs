@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::tokens::{Lexer, Token};
+use crate::util::markers::each_marker;
 
 /// A file's lines that hold something, with their numbers, in order. A line can come in pieces.
 pub type Lines<'a> = Vec<(u32, &'a str)>;
@@ -48,13 +49,6 @@ struct Run {
     range: Range<usize>,
 }
 
-/// `# 12 "name" 1 3`, or MSVC's `#line 12 "name"`, which has no flags.
-struct Marker<'a> {
-    line: u32,
-    name: &'a str,
-    flags: Option<&'a str>,
-}
-
 impl<'a> Preprocessed<'a> {
     /// `None` if the text has no line markers.
     pub fn parse(text: &'a str) -> Option<Self> {
@@ -62,45 +56,32 @@ impl<'a> Preprocessed<'a> {
         let mut runs: Vec<Run> = Vec::new();
         let mut known = BTreeMap::new();
         let mut open: Vec<usize> = Vec::new();
-        let mut at = 0;
-        // A search for one byte runs in the standard library's optimised code.
-        while let Some(found) = text[at..].find('#') {
-            let start = at + found;
-            at = text[start..].find('\n').map_or(text.len(), |length| start + length + 1);
-            let begins_line = start == 0 || text.as_bytes()[start - 1] == b'\n';
-            let Some(marker) = Marker::parse(&text[start..at]).filter(|_| begins_line) else {
-                continue;
-            };
-            let has = |flag| marker.flags.is_some_and(|flags| flags.contains(flag));
-            let file = *known.entry(marker.name).or_insert_with(|| {
-                let is_system = has('3') || marker.flags.is_none();
+        each_marker(text.as_bytes(), |marker| {
+            let (flags, range, line) = (marker.flags(), marker.range(), marker.line());
+            let has = |flag| flags.is_some_and(|flags| flags.contains(&flag));
+            let file = *known.entry(marker.escaped_path()).or_insert_with(|| {
+                let is_system = has(b'3') || flags.is_none();
                 let origin = if is_system { Origin::System } else { Origin::Project };
-                files.push(File {
-                    name: unescape(marker.name),
-                    own: false,
-                    included_at: None,
-                    origin,
-                });
+                files.push(File { name: marker.path(), own: false, included_at: None, origin });
                 files.len() - 1
             });
-            if open.last() != Some(&file) || has('1') {
+            if open.last() != Some(&file) || has(b'1') {
                 let is_parent = open.len() > 1 && open[open.len() - 2] == file;
-                if has('2') || marker.flags.is_none() && is_parent {
+                if has(b'2') || flags.is_none() && is_parent {
                     if let Some(left) = open.pop().filter(|left| *left > file) {
-                        let line = marker.line.saturating_sub(1);
-                        files[left].included_at.get_or_insert((file, line));
+                        files[left].included_at.get_or_insert((file, line.saturating_sub(1)));
                     }
                     open.pop();
-                } else if !has('1') && marker.flags.is_some() {
+                } else if !has(b'1') && flags.is_some() {
                     open.pop();
                 }
                 open.push(file);
             }
             if let Some(last) = runs.last_mut() {
-                last.range.end = start;
+                last.range.end = range.start;
             }
-            runs.push(Run { file, line: marker.line, range: at..text.len() });
-        }
+            runs.push(Run { file, line, range: text.len().min(range.end + 1)..text.len() });
+        });
         mark_own(&mut files);
         let [system, toolkit, libraries] =
             [Origin::System, Origin::Toolkit, Origin::Library].map(|origin| {
@@ -136,40 +117,6 @@ impl<'a> Preprocessed<'a> {
             file.sort_by_key(|(number, _)| *number);
         }
         lines
-    }
-}
-
-impl<'a> Marker<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
-        let (rest, flagged) = match line.as_bytes() {
-            [b'#', b' ', ..] => (&line[2..], true),
-            [b'#', b'l', b'i', b'n', b'e', b' ', ..] => (&line[6..], false),
-            _ => return None,
-        };
-        let (number, rest) = rest.split_once(' ')?;
-        let (name, flags) = rest.strip_prefix('"')?.rsplit_once('"')?;
-        Some(Self { line: number.parse().ok()?, name, flags: flagged.then_some(flags) })
-    }
-}
-
-/// A marker's name without its C escapes.
-fn unescape(name: &str) -> String {
-    if !name.contains('\\') {
-        return name.to_owned();
-    }
-    let mut plain = Vec::new();
-    let mut rest = name.as_bytes();
-    loop {
-        let (byte, after) = match rest {
-            [] => return String::from_utf8_lossy(&plain).into_owned(),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
-                ((a - b'0') * 64 + (b - b'0') * 8 + (c - b'0'), after)
-            }
-            [b'\\', b'n', after @ ..] => (b'\n', after),
-            [b'\\', byte, after @ ..] | [byte, after @ ..] => (*byte, after),
-        };
-        plain.push(byte);
-        rest = after;
     }
 }
 
