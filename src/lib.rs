@@ -23,6 +23,8 @@ mod flags;
 mod generate;
 mod plan;
 #[cfg(test)]
+mod released_tests;
+#[cfg(test)]
 mod testing;
 mod util;
 

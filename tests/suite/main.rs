@@ -19,6 +19,7 @@ mod package;
 mod plans;
 mod prover;
 mod random_changes;
+mod released;
 mod saved_meanwhile;
 mod sccache;
 mod staying_current;
