@@ -59,9 +59,6 @@ pub mod internals {
     pub mod plan {
         pub use crate::plan::*;
     }
-    pub mod signature {
-        pub use crate::abi::signature::*;
-    }
     pub mod text {
         pub use crate::util::text::*;
     }

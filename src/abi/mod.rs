@@ -3,6 +3,8 @@
 pub mod check;
 pub mod cxx;
 pub mod host_api;
+pub mod host_view;
+pub mod identifiers;
 pub mod launch;
-#[allow(missing_docs)]
+mod shape;
 pub mod signature;

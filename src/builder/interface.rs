@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::publish::Produced;
-use super::{Build, Pipeline};
-use crate::abi::launch::{Binding, Launchers, Source};
-use crate::abi::signature::{Signatures, Store};
+use super::{Build, Pipeline, signatures_file};
+use crate::abi::launch::{self, Binding, Launchers, SourceModule};
+use crate::abi::signature::{self, Store};
 use crate::arch::Target;
 use crate::compile::Job;
 use crate::compile::analysis::Analysis;
@@ -71,9 +71,9 @@ impl Pipeline<'_> {
     ) -> Result<T> {
         let Some(path) = &self.build.interface.signatures else { return work(None) };
         let path = self.facts.cargo.current_dir.join(path);
-        let mut store = Store::open(&path, self.facts.variables.update)?;
+        let mut store = signatures_file::open(&path, self.facts.variables.update)?;
         let result = work(Some(&mut store))?;
-        produced.messages.extend(store.finish()?);
+        produced.messages.extend(signatures_file::close(&path, store)?);
         produced.watched.push(path);
         Ok(result)
     }
@@ -106,7 +106,7 @@ impl Pipeline<'_> {
             toolkit: learnt.map(|(job, _)| job.toolkit.ptx_version()),
             min_arch: self.request.min_arch,
         };
-        let mut generated = launchers.generate(&sources)?;
+        let mut generated = launch::generate(&launchers, &sources)?;
         produced.messages.append(&mut generated.warnings);
         module.items += &generated.top;
         for (part, items) in module.parts.iter_mut().zip(generated.modules) {
@@ -121,7 +121,7 @@ impl Pipeline<'_> {
         output: &str,
         learnt: Option<Learnt<'_>>,
         store: Option<&mut Store>,
-    ) -> Result<Source> {
+    ) -> Result<SourceModule> {
         // Linked device code is one module, made of every source.
         let is_own = |stem: &str| self.request.flags.rdc || stem == part.name.stem;
         let units = learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses));
@@ -129,7 +129,7 @@ impl Pipeline<'_> {
         let passes: Vec<_> = own.flat_map(|(_, analysis)| analysis.signatures.clone()).collect();
         let built: Vec<Target> = passes.iter().map(|(arch, _)| *arch).collect();
         let merged =
-            Signatures::merge(passes).map_err(|error| error.detail("source", &part.source))?;
+            signature::merge(passes).map_err(|error| error.detail("source", &part.source))?;
         let signatures = match store {
             Some(store) => {
                 let compiled = Some(merged).filter(|_| !built.is_empty());
@@ -145,7 +145,7 @@ impl Pipeline<'_> {
             Output::Ptx => "|gpu| super::for_gpu(gpu).map(str::as_bytes)".to_owned(),
             _ => format!("|_| Some(super::super::{})", part.name.capitals()),
         };
-        Ok(Source {
+        Ok(SourceModule {
             name: part.name.word.clone(),
             signatures,
             features: self

@@ -12,6 +12,7 @@ mod pipeline;
 mod publish;
 mod request;
 mod shared_inputs;
+mod signatures_file;
 mod source;
 mod units;
 

@@ -8,11 +8,10 @@ use super::extra_steps::Answer;
 use super::interface;
 use super::job::Language;
 use super::unit::UnitBuild;
-use crate::abi::check::{
-    self, Bodies, Check, Finding, Headers, HostView, Outcome, Pass, Spellings,
-};
-use crate::abi::cxx::Unit;
-use crate::abi::host_api::Probe;
+use crate::abi::check::{self, Check, Finding, Outcome, Pass, Spellings};
+use crate::abi::cxx::TranslationUnit;
+use crate::abi::host_api::{self, Probe};
+use crate::abi::host_view::{Bodies, Headers, HostView};
 use crate::abi::signature::Signatures;
 use crate::arch::Target;
 use crate::error::{Error, Result};
@@ -100,7 +99,7 @@ impl UnitBuild<'_> {
     fn examine_library(&self, archs: &[Target], outcome: &mut Outcome) -> Result<Signatures> {
         let is_c = self.unit.language == Language::C;
         let text = if is_c { self.preprocess_as_cxx()? } else { self.text(HOST_PASS)? };
-        let Some(host) = Unit::parse(&text) else {
+        let Some(host) = TranslationUnit::parse(&text) else {
             outcome.notes.push(self.skipped("the host pass has no line markers"));
             return Ok(Signatures::default());
         };
@@ -115,9 +114,9 @@ impl UnitBuild<'_> {
         if !of_devices.is_empty() {
             let view = |(headers, asks): &(Headers, bool), refused: &str| {
                 let mut view = HostView::new(&host, Bodies::Launching, *headers, refused);
-                view.define_pointees(&of_devices, refused);
+                view.define_pointees(&of_devices);
                 if *asks && !probe.is_empty() {
-                    probe.add_to(&mut view, true, refused);
+                    probe.add_to(&mut view, true);
                 }
                 view
             };
@@ -133,7 +132,7 @@ impl UnitBuild<'_> {
             match answered {
                 Ok(Answer { attempt: (_, asked), signatures, lowered }) => {
                     of_host = signatures;
-                    api = asked.then(|| probe.read(&mut of_host, &lowered));
+                    api = asked.then(|| host_api::read(&probe, &mut of_host, &lowered));
                     self.settle_spellings(&host, &mut of_host, &of_devices);
                 }
                 Err(why) => outcome.notes.push(
@@ -147,11 +146,16 @@ impl UnitBuild<'_> {
     }
 
     /// If the front end refuses, the names stay, and so do the findings about them.
-    fn settle_spellings(&self, host: &Unit, of_host: &mut Signatures, of_devices: &[Signatures]) {
+    fn settle_spellings(
+        &self,
+        host: &TranslationUnit,
+        of_host: &mut Signatures,
+        of_devices: &[Signatures],
+    ) {
         let Some(spellings) = Spellings::in_doubt(of_host, of_devices) else { return };
         let answered = self.ask_front_end(&ATTEMPTS, |(headers, _), refused| {
             let mut view = HostView::new(host, Bodies::Shaping, *headers, refused);
-            spellings.ask(&mut view, refused);
+            spellings.ask(&mut view);
             view
         });
         if let Ok(answer) = answered {
@@ -159,18 +163,18 @@ impl UnitBuild<'_> {
         }
     }
 
-    fn host_api(&self, host: &Unit, probe: &Probe) -> Signatures {
+    fn host_api(&self, host: &TranslationUnit, probe: &Probe) -> Signatures {
         if probe.is_empty() {
             return Signatures::default();
         }
 
         let answered = self.ask_front_end(&ATTEMPTS, |(headers, by_name), refused| {
             let mut view = HostView::new(host, Bodies::Shaping, *headers, refused);
-            probe.add_to(&mut view, *by_name, refused);
+            probe.add_to(&mut view, *by_name);
             view
         });
         match answered {
-            Ok(mut answer) => probe.read(&mut answer.signatures, &answer.lowered),
+            Ok(mut answer) => host_api::read(probe, &mut answer.signatures, &answer.lowered),
             Err(why) => {
                 probe.refuse_all(&format!("CUDA's front end cannot read its source: {why}"))
             }
@@ -182,11 +186,13 @@ impl UnitBuild<'_> {
     }
 
     /// Empty, with a note, unless all are understood.
-    fn units<'t>(&self, texts: &'t [String], outcome: &mut Outcome) -> Vec<Unit<'t>> {
-        texts.iter().map(|text| Unit::parse(text)).collect::<Option<_>>().unwrap_or_else(|| {
-            outcome.notes.push(self.skipped("a device pass has no line markers"));
-            Vec::new()
-        })
+    fn units<'t>(&self, texts: &'t [String], outcome: &mut Outcome) -> Vec<TranslationUnit<'t>> {
+        texts.iter().map(|text| TranslationUnit::parse(text)).collect::<Option<_>>().unwrap_or_else(
+            || {
+                outcome.notes.push(self.skipped("a device pass has no line markers"));
+                Vec::new()
+            },
+        )
     }
 
     /// Empty, with a note, unless all are understood.
@@ -197,7 +203,7 @@ impl UnitBuild<'_> {
             }
             // Link-time optimisation leaves no PTX, so the front end is asked as for the host.
             let text = self.text(&artifact::device_pass(*arch)).unwrap_or_default();
-            let unit = Unit::parse(&text).ok_or("a device pass has no line markers")?;
+            let unit = TranslationUnit::parse(&text).ok_or("a device pass has no line markers")?;
             let view = |headers: &Headers, refused: &str| {
                 HostView::new(&unit, Bodies::Launching, *headers, refused)
             };
@@ -213,7 +219,7 @@ impl UnitBuild<'_> {
         &self,
         host: Option<Pass>,
         archs: &[Target],
-        units: &[Unit],
+        units: &[TranslationUnit],
         signatures: &[Signatures],
     ) -> Vec<Finding> {
         let (names, unknown): (Vec<String>, _) =
@@ -269,7 +275,8 @@ impl UnitBuild<'_> {
         let texts: Vec<_> = passes
             .map_while(|arch| Some((pass_name(arch), self.preprocess_again(arch, label)?)))
             .collect();
-        let units: Vec<Unit> = texts.iter().map_while(|(_, text)| Unit::parse(text)).collect();
+        let units: Vec<TranslationUnit> =
+            texts.iter().map_while(|(_, text)| TranslationUnit::parse(text)).collect();
         let unknown = Signatures::default();
         let passes = texts.iter().zip(&units).map(|((name, _), unit)| Pass {
             name,

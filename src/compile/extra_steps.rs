@@ -6,8 +6,8 @@ use super::job::{Language, Unit};
 use super::process;
 use super::recipe::Recipe;
 use super::unit::UnitBuild;
-use crate::abi::check::HostView;
-use crate::abi::signature::{DevicePass, Signatures};
+use crate::abi::host_view::HostView;
+use crate::abi::signature::{self, DevicePass, Signatures};
 use crate::arch::{Gencode, Image, Target};
 use crate::error::{Error, Result};
 use crate::util::files;
@@ -98,7 +98,7 @@ impl UnitBuild<'_> {
             .map(|extension| self.read_own(&format!("{VIEW}.{extension}")).map_err(message));
         let gpu = gpu?;
         let pass = DevicePass { gpu: &gpu, stub: &stub?, ptx: &ptx?, preprocessed: text };
-        Ok((Signatures::read_host(&pass).map_err(message)?, gpu))
+        Ok((signature::read_host(&pass).map_err(message)?, gpu))
     }
 
     /// The front end's step for the highest architecture. A C or C++ source has to borrow one.

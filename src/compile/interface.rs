@@ -2,7 +2,7 @@
 
 use super::artifact;
 use super::unit::UnitBuild;
-use crate::abi::signature::{DevicePass, Signatures};
+use crate::abi::signature::{self, DevicePass, Signatures};
 use crate::arch::Target;
 use crate::error::{Error, Result};
 
@@ -29,7 +29,7 @@ pub(super) fn of_pass(build: &UnitBuild<'_>, arch: Target) -> Result<Signatures>
         let [ptx, gpu, stub, preprocessed] = names.each_ref().map(text);
         let pass =
             DevicePass { ptx: &ptx?, gpu: &gpu?, stub: &stub?, preprocessed: &preprocessed? };
-        Ok(Signatures::read(&pass)?.to_string())
+        Ok(signature::read(&pass)?.to_string())
     };
     build.derive(&format!("signatures for compute_{arch}"), "", &inputs, read)?.parse()
 }

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::util::text::truncate;
 
 /// The longest string that Visual C++ takes as one literal.
-const LONGEST_TEXT: usize = 16_000;
+const MAX_TEXT_LENGTH: usize = 16_000;
 
 /// A value for [`Build::constant`](crate::Build::constant): an integer, a float, a `bool` or text.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,8 +75,8 @@ impl Constant {
         match &self.0 {
             Value::F32(value) if !value.is_finite() => Err(refuse("is not a finite number")),
             Value::F64(value) if !value.is_finite() => Err(refuse("is not a finite number")),
-            Value::Text(text) if text.len() > LONGEST_TEXT => {
-                Err(refuse(&format!("is longer than {LONGEST_TEXT} bytes")))
+            Value::Text(text) if text.len() > MAX_TEXT_LENGTH => {
+                Err(refuse(&format!("is longer than {MAX_TEXT_LENGTH} bytes")))
             }
             Value::Text(text) if text.contains('\0') => {
                 Err(refuse("holds a NUL, where C would end it"))

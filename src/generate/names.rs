@@ -4,21 +4,17 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::{Component, Path};
 
+use crate::abi::identifiers::{CXX_KEYWORDS, RUST_KEYWORDS, RUST_PRIMITIVES, is_listed};
 use crate::error::{Error, Result};
 
 /// The constants that every generated module has.
 pub const OWN_CONSTANTS: [&str; 4] = ["IMAGES", "TOOLKIT", "ORIGIN", "SKIPPED"];
 
-/// Words that cannot name a module or a namespace, or would hide something that generated code uses.
-const RESERVED: &str = "abstract as async await become box break const continue crate do dyn else enum extern false \
-    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct \
-    super trait true try type typeof unsafe unsized use virtual where while yield \
-    bool char str u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 core std alloc cudarc cust half \
-    alignas alignof and asm auto bitand bitor case catch class compl concept constexpr decltype default delete double \
-    explicit export float friend goto inline int long mutable namespace new noexcept not nullptr operator or private \
-    protected public register requires short signed sizeof switch template this throw typedef typeid typename union \
-    unsigned using void volatile xor linux unix errno stdin stdout stderr size_t \
-    images toolkit origin skipped min_arch max_arch cuda_version compiled_arch_for lg2 ceil_div kib mib gib";
+/// Further words that cannot name a module or a namespace, or would hide something that generated code uses.
+const RESERVED: &str = "bool char core std alloc cudarc cust half alignas alignof and asm auto bitand bitor case \
+    compl concept constexpr decltype default double float goto inline int long noexcept not nullptr or register \
+    requires short signed sizeof switch typedef union unsigned void volatile xor linux unix errno stdin stdout stderr \
+    size_t images toolkit origin skipped min_arch max_arch cuda_version compiled_arch_for lg2 ceil_div kib mib gib";
 
 /// One source's names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +40,7 @@ impl Name {
         if word.is_empty() || word.starts_with(|c: char| c.is_ascii_digit()) {
             word.insert_str(0, "cu_");
         }
-        if RESERVED.split(' ').any(|reserved| reserved == word) {
+        if is_listed(&[RUST_KEYWORDS, RUST_PRIMITIVES, CXX_KEYWORDS, RESERVED], &word) {
             word.push_str("_cu");
         }
         // These files pass through nvcc, `ar` and `include_bytes!`.

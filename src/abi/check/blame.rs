@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use super::difference::{Difference, Spot};
-use super::finding::{Kind, Place};
+use super::finding::{FindingKind, Place};
 use super::guards::{Guard, Guards};
-use super::launch::{self, LIBRARIES};
-use super::mismatch::{Mismatch, stem};
-use crate::abi::cxx::{Item, Outline, words};
+use super::mismatch::Mismatch;
+use crate::abi::cxx::launches::{self, LIBRARIES};
+use crate::abi::cxx::{Item, Lexer, Outline, words};
+use crate::abi::signature::base_name;
 
 /// How many calls can lie between a guard and the launch that it hides.
-const CALLERS: usize = 8;
+const MAX_CALLERS: usize = 8;
 
 /// A guard, and the line that it makes differ.
 pub type Cause = (Guard, Place);
@@ -23,8 +24,8 @@ pub struct Blame<'a> {
 
 impl<'a> Blame<'a> {
     pub fn cause(&self, mismatch: &Mismatch) -> Option<Cause> {
-        let subject = stem(&mismatch.subject);
-        if mismatch.kind == Kind::MissingKernel {
+        let subject = base_name(&mismatch.subject);
+        if mismatch.kind == FindingKind::MissingKernel {
             return self.absent(subject).or_else(|| self.at_launches(mismatch));
         }
         let clash = mismatch.clash.as_ref();
@@ -33,7 +34,7 @@ impl<'a> Blame<'a> {
             let field = clash.field.as_deref().filter(|_| !clash.moved);
             // Where the two are different types, something else chose between them.
             (ours == theirs).then_some(())?;
-            let class = stem(ours);
+            let class = base_name(ours);
             let in_field = field.and_then(|field| self.through(self.members(class, field)));
             in_field
                 .or_else(|| self.through(self.named([class])))
@@ -50,8 +51,10 @@ impl<'a> Blame<'a> {
     /// Where the project declares what `mismatch` is about.
     pub fn declaration(&self, mismatch: &Mismatch) -> Option<Place> {
         let record = mismatch.clash.as_ref().and_then(|clash| clash.record.as_ref());
-        let names =
-            record.map(|names| stem(&names[0])).into_iter().chain([stem(&mismatch.subject)]);
+        let names = record
+            .map(|names| base_name(&names[0]))
+            .into_iter()
+            .chain([base_name(&mismatch.subject)]);
         let (side, index) = *self.named(names).first()?;
         Some(Place::new(
             self.difference.units[side].place(self.outline(side).items[index].tokens.start),
@@ -159,16 +162,16 @@ impl<'a> Blame<'a> {
     /// The guard that makes the host name another kernel than the second side does.
     fn at_launches(&self, mismatch: &Mismatch) -> Option<Cause> {
         let outline = self.outline(0);
-        let subject = stem(&mismatch.subject);
+        let subject = base_name(&mismatch.subject);
         let in_name: BTreeSet<&str> =
-            crate::abi::cxx::Lexer::new(&mismatch.subject).map(|token| token.text).collect();
+            Lexer::new(&mismatch.subject).map(|token| token.text).collect();
         let mut names = match outline.named(subject) {
             [] => LIBRARIES.to_vec(),
             _ => vec![subject],
         };
         let mut callers = Vec::new();
-        for _ in 0..CALLERS {
-            let mentions = names.iter().flat_map(|name| launch::mentions(outline, name));
+        for _ in 0..MAX_CALLERS {
+            let mentions = names.iter().flat_map(|name| launches::mentions(outline, name));
             let mut mentions: Vec<_> =
                 mentions.map(|(item, at)| (item, at, statement(outline, item, at))).collect();
             // Of several launches, the one that spells most of the kernel's name.

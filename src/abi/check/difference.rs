@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::abi::cxx::{Item, Lines, Unit};
+use crate::abi::cxx::{Item, Lines, TranslationUnit, launches};
 
 pub struct Difference<'a> {
-    pub units: [&'a Unit<'a>; 2],
+    pub units: [&'a TranslationUnit<'a>; 2],
     lines: BTreeMap<&'a str, BTreeSet<u32>>,
 }
 
@@ -18,7 +18,7 @@ pub struct Spot<'a> {
 }
 
 impl<'a> Difference<'a> {
-    pub fn between(first: &'a Unit<'a>, second: &'a Unit<'a>) -> Self {
+    pub fn between(first: &'a TranslationUnit<'a>, second: &'a TranslationUnit<'a>) -> Self {
         let none = Lines::new();
         let mut lines = BTreeMap::new();
         for file in first.lines.keys().chain(second.lines.keys()) {
@@ -110,9 +110,9 @@ impl<'a> Difference<'a> {
     pub fn is_harmless(&self) -> bool {
         let mut bodies: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
         for (side, unit) in self.units.iter().enumerate() {
-            let launchers = super::launch::launchers(&unit.outline);
+            let launching = launches::launching_functions(&unit.outline);
             for item in &unit.outline.items {
-                let on_device = item.head.device && !launchers.contains(item.head.name());
+                let on_device = item.head.device && !launching.contains(item.head.name());
                 let harmless = item.head.kernel || on_device && !item.runs_at_compile_time();
                 let Some(body) = item.body.clone().filter(|_| harmless && item.is_function())
                 else {

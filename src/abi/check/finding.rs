@@ -11,7 +11,7 @@ pub const ONE_VALUE: &str = "give it one value in every pass: host code gets the
     device code the other";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum FindingKind {
     Layout,
     Parameters,
     Symbol,
@@ -28,7 +28,7 @@ pub struct Place {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     /// The `#if` that causes it, or failing that the declaration.
     pub place: Place,
     /// What each pass saw.
@@ -39,7 +39,7 @@ pub struct Finding {
     pub if_launched: Option<String>,
 }
 
-impl Kind {
+impl FindingKind {
     pub const ALL: [Self; 6] = [
         Self::Layout,
         Self::Parameters,

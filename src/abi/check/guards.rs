@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use super::condition::{self, Asks, Tells};
 use super::difference::{Difference, Spot};
 use super::finding::Place;
-use crate::abi::cxx::{Conditional, Source, Unit, words};
+use crate::abi::cxx::{Conditional, SourceFile, TranslationUnit, words};
 
 /// How far one macro is followed into others.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 /// How many lines a macro's arguments are followed over.
-const LONGEST_CALL: u32 = 40;
+const MAX_CALL_LINES: u32 = 40;
 
 #[derive(Clone, Debug)]
 pub struct Guard {
@@ -21,7 +21,7 @@ pub struct Guard {
     pub text: String,
     /// `None` if only the compiler's output shows that it depends on the pass.
     pub asks: Option<Asks>,
-    /// It says what the host gets, as `!defined(__CUDA_ARCH__) || ...` does.
+    /// It handles the host pass on purpose, as `!defined(__CUDA_ARCH__) || ...` does.
     pub names_host: bool,
     /// The guard behind a macro that this one tests.
     pub behind: Option<Box<Guard>>,
@@ -34,7 +34,7 @@ struct Dependence {
 }
 
 pub struct Guards {
-    pub sources: BTreeMap<String, Source>,
+    pub sources: BTreeMap<String, SourceFile>,
     /// Where each macro is defined: a file, and an index into its macros.
     definitions: BTreeMap<String, Vec<(String, usize)>>,
     /// For a file that only some passes read, the line that includes it.
@@ -43,7 +43,7 @@ pub struct Guards {
 }
 
 impl Guards {
-    pub fn read(units: &[&Unit], read: &dyn Fn(&str) -> Option<String>) -> Self {
+    pub fn read(units: &[&TranslationUnit], read: &dyn Fn(&str) -> Option<String>) -> Self {
         let mut sources = BTreeMap::new();
         let mut includers = BTreeMap::new();
         for unit in units {
@@ -51,7 +51,7 @@ impl Guards {
                 if sources.contains_key(file) {
                     continue;
                 }
-                sources.insert(file.clone(), Source::parse(&read(file).unwrap_or_default()));
+                sources.insert(file.clone(), SourceFile::parse(&read(file).unwrap_or_default()));
                 if units.iter().any(|other| !other.lines.contains_key(file)) {
                     includers.extend(unit.includer(file).map(|at| (file.clone(), Place::new(at))));
                 }
@@ -134,7 +134,7 @@ impl Guards {
         let around = self.sources.get(file)?.around(line);
         strongest(around.filter_map(|(conditional, _)| self.guard(file, conditional, depth)))
             .or_else(|| {
-                let includer = self.includers.get(file).filter(|_| depth < DEEPEST)?;
+                let includer = self.includers.get(file).filter(|_| depth < MAX_DEPTH)?;
                 self.around_within(&includer.file, includer.line, depth + 1)
             })
     }
@@ -164,7 +164,7 @@ impl Guards {
         if let Some(tells) = condition::builtin(name) {
             return Some(Dependence { tells, guard: None });
         }
-        let definitions = self.definitions.get(name).filter(|_| depth < DEEPEST)?;
+        let definitions = self.definitions.get(name).filter(|_| depth < MAX_DEPTH)?;
         if let Some(known) = self.known.borrow().get(name) {
             return known.clone();
         }
@@ -208,7 +208,7 @@ impl Guards {
     fn behind_some_macros(&self, spot: Spot, counts: impl Fn(&str) -> bool) -> Option<Guard> {
         let source = self.sources.get(spot.file)?;
         let mut text = source.line(spot.line).to_owned();
-        for line in spot.line.saturating_add(1)..spot.line.saturating_add(LONGEST_CALL) {
+        for line in spot.line.saturating_add(1)..spot.line.saturating_add(MAX_CALL_LINES) {
             if text.matches('(').count() > text.matches(')').count() {
                 text = format!("{text} {}", source.line(line));
             }

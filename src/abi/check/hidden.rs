@@ -1,10 +1,12 @@
 //! Why a pass does not know a name that the source plainly declares.
 
 use super::difference::{Difference, Spot};
-use super::finding::{Finding, Kind, Place};
+use super::draft::{self, Draft};
+use super::examine::{Pass, ReadSource};
+use super::finding::{Finding, FindingKind, Place};
 use super::guards::{Guard, Guards};
-use super::{Draft, Pass, ReadSource, gather};
-use crate::abi::cxx::{Lexer, Unit, in_word};
+use crate::abi::cxx::{Lexer, Outline, TranslationUnit, is_whole_word};
+use crate::util::markers::each_marker;
 use crate::util::text::truncate;
 
 /// Errors that quote the unknown name, with how many quoted texts come before it.
@@ -26,17 +28,18 @@ const VAGUE: [&str; 8] = [
     "is not a nonstatic data member",
     "no instance of ",
 ];
-const MOST_ERRORS: usize = 20;
+const MAX_ERRORS: usize = 20;
 
 /// The guards that keep from the pass that `failed` the names which its errors are about.
 pub fn hidden_names(output: &str, failed: Pass, others: &[Pass], read: ReadSource) -> Vec<Finding> {
-    let units: Vec<&Unit> = [&failed].into_iter().chain(others).map(|pass| pass.unit).collect();
+    let units: Vec<&TranslationUnit> =
+        [&failed].into_iter().chain(others).map(|pass| pass.unit).collect();
     let guards = Guards::read(&units, read);
     let differences: Vec<_> =
         others.iter().map(|other| Difference::between(other.unit, failed.unit)).collect();
     let mut drafts = Vec::new();
     for Suspects { used, names, is_quoted } in
-        output.lines().filter_map(|line| suspects(line, &guards)).take(MOST_ERRORS)
+        output.lines().filter_map(|line| suspects(line, &guards)).take(MAX_ERRORS)
     {
         let found = names.iter().find_map(|name| {
             let declared = others.iter().zip(&differences).find_map(|(other, difference)| {
@@ -57,18 +60,9 @@ pub fn hidden_names(output: &str, failed: Pass, others: &[Pass], read: ReadSourc
             truncate(name),
             failed.name
         );
-        let (kind, subject) = (Kind::HiddenName, name.clone());
-        drafts.push(Draft {
-            kind,
-            subject,
-            message,
-            fix: kind.fix(),
-            guard: Some(guard),
-            effect,
-            if_launched: None,
-        });
+        drafts.push(Draft::new(FindingKind::HiddenName, name, message, Some(guard), effect));
     }
-    gather(&drafts).into_iter().map(|(draft, others)| draft.finding(others, &guards)).collect()
+    draft::join(&drafts, &guards)
 }
 
 /// Whether any of the errors in `output` could come from a hidden name.
@@ -149,7 +143,7 @@ fn declaration<'a>(difference: &Difference<'a>, name: &str, is_quoted: bool) -> 
     tokens.chain(first_use).find_map(|at| difference.spot(0, at))
 }
 
-fn is_declared_at(outline: &crate::abi::cxx::Outline, at: usize) -> bool {
+fn is_declared_at(outline: &Outline, at: usize) -> bool {
     let before = at.checked_sub(1).map(|before| &outline.tokens[before]);
     before.is_some_and(|before| {
         before.is_word() && before.text != "return" || matches!(before.text, "*" | "&" | ">")
@@ -166,18 +160,14 @@ fn inclusion<'a>(difference: &Difference<'a>, name: &str) -> Option<Spot<'a>> {
     let by_text = || {
         unread().next()?;
         let text = seeing.preprocessed.text;
-        let is_word = |at: usize| {
-            at > 0
-                && !in_word(text.as_bytes()[at - 1])
-                && !text[at + name.len()..].bytes().next().is_some_and(in_word)
-        };
-        let places = text.match_indices(name).map(|(at, _)| at).filter(|at| is_word(*at));
-        places.take(MOST_ERRORS).find_map(|at| {
-            let marker = text[..at]
-                .rsplit("\n#")
-                .find(|part| part.lines().next().is_some_and(|line| line.contains(" \"")))?;
-            let marker = marker.lines().next()?;
-            unread().find(|file| marker.contains(&format!("\"{}\"", file.name)))
+        let mut markers = Vec::new();
+        each_marker(text.as_bytes(), |marker| markers.push(marker));
+        let places =
+            text.match_indices(name).filter(|(at, _)| is_whole_word(text, *at, name.len()));
+        places.take(MAX_ERRORS).find_map(|(at, _)| {
+            let path =
+                markers[..markers.partition_point(|marker| marker.start < at)].last()?.path();
+            unread().find(|file| file.name == path)
         })
     };
     let mut place = seeing.includer(&by_name.or_else(by_text)?.name)?;

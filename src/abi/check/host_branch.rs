@@ -6,21 +6,13 @@ use std::collections::BTreeSet;
 
 use super::condition::Asks;
 use super::difference::{Difference, Spot};
-use super::finding::{Kind, ONE_VALUE, Place};
+use super::draft::Draft;
+use super::finding::{FindingKind, ONE_VALUE, Place};
 use super::guards::{Guard, Guards};
 use super::users::{Users, is_read_by_host, is_run_by_device, is_run_by_host};
 use super::values::{self, Unequal};
-use crate::abi::cxx::{Item, Lexer, Unit, words};
+use crate::abi::cxx::{Item, Lexer, TranslationUnit, words};
 use crate::util::text::truncate;
-
-pub struct HostBranch {
-    pub guard: Guard,
-    /// The host code that is affected.
-    pub function: String,
-    pub place: Place,
-    pub message: String,
-    pub fix: &'static str,
-}
 
 /// The host's pass is the first side of `difference`.
 pub struct HostBranches<'a> {
@@ -31,7 +23,7 @@ pub struct HostBranches<'a> {
 }
 
 impl<'a> HostBranches<'a> {
-    pub fn find(&self) -> Vec<HostBranch> {
+    pub fn find(&self) -> Vec<Draft> {
         let mut found = Vec::new();
         for side in [0, 1] {
             let items = self.difference.units[side].outline.items.iter();
@@ -59,7 +51,7 @@ impl<'a> HostBranches<'a> {
     }
 
     /// The guards inside, or around, one piece of host code.
-    fn within(&self, side: usize, item: &Item<'a>, found: &mut Vec<HostBranch>) {
+    fn within(&self, side: usize, item: &Item<'a>, found: &mut Vec<Draft>) {
         let unit = self.difference.units[side];
         let stretches = unit.outline.host_stretches(item).into_iter();
         let spots: Vec<_> =
@@ -93,13 +85,7 @@ impl<'a> HostBranches<'a> {
                     self.device
                 ),
             };
-            found.extend(guard.map(|guard| HostBranch {
-                function: name.clone(),
-                guard,
-                place: Place::new(first),
-                message,
-                fix: Kind::HostBranch.fix(),
-            }));
+            found.extend(guard.map(|guard| warning(&name, message, guard, first)));
             if side == 1 || around.is_none_or(|guard| guard.asks == Some(Asks::Value)) {
                 return;
             }
@@ -113,20 +99,13 @@ impl<'a> HostBranches<'a> {
             if reported.insert(guard.place.clone()) {
                 let saw = self.saw(spot, &guard);
                 let message = format!("host code in `{name}` branches on the architecture: {saw}");
-                let place = Place::new((spot.file, spot.line));
-                found.push(HostBranch {
-                    guard,
-                    function: name.clone(),
-                    place,
-                    message,
-                    fix: Kind::HostBranch.fix(),
-                });
+                found.push(warning(&name, message, guard, (spot.file, spot.line)));
             }
         }
     }
 
     /// The constants, types and `constexpr` functions that host code names.
-    fn through_names(&self, found: &mut Vec<HostBranch>) {
+    fn through_names(&self, found: &mut Vec<Draft>) {
         let host = self.difference.units[0];
         let items = host.outline.items.iter().enumerate();
         let varying: Vec<_> =
@@ -145,20 +124,14 @@ impl<'a> HostBranches<'a> {
                 let message = format!(
                     "host code in `{function}` uses `{name}`, which depends on the architecture: {saw}"
                 );
-                found.push(HostBranch {
-                    guard: guard.clone(),
-                    function,
-                    place: Place::new(host.place(at)),
-                    message,
-                    fix: Kind::HostBranch.fix(),
-                });
+                found.push(warning(&function, message, guard.clone(), host.place(at)));
             }
         }
     }
 
     /// The constants, enumerators and functions that give each side another number. That is often
     /// meant, so it counts only where both sides use the name, or a launch does.
-    fn through_sides(&self, found: &mut Vec<HostBranch>) {
+    fn through_sides(&self, found: &mut Vec<Draft>) {
         let [host, device] = self.difference.units.map(|unit| &unit.outline);
         let on_host = LazyCell::new(|| Users::of(host, is_run_by_host));
         let on_device = LazyCell::new(|| Users::of(device, is_run_by_device));
@@ -188,16 +161,15 @@ impl<'a> HostBranches<'a> {
                 && device.named(name).iter().any(|index| !on_device.of_item(*index).is_empty());
             for (user, _, at) in on_host.of_item(index) {
                 if is_shared || values::configures_launch(host, at) {
-                    let place = Place::new(self.difference.units[0].place(at));
-                    let function = truncate(user.head.name());
-                    found.push(self.two_values(&guard, function, place, &truncate(name), &saw));
+                    let place = self.difference.units[0].place(at);
+                    found.push(self.two_values(&guard, user.head.name(), place, name, &saw));
                 }
             }
         }
     }
 
     /// The same for a macro at `spot`, in the host's `function`.
-    fn by_side_macro(&self, spot: Spot<'a>, function: &str) -> Option<HostBranch> {
+    fn by_side_macro(&self, spot: Spot<'a>, function: &str) -> Option<Draft> {
         let numbers = |spot: Spot<'a>| {
             let texts =
                 self.difference.units.map(|unit| text_of(unit, spot.file, spot.line, spot.line));
@@ -216,25 +188,23 @@ impl<'a> HostBranches<'a> {
             || !values::is_neutral(&saw[0]) && on_device.any(|(each, _)| each.place == guard.place);
         let mut names = words(self.guards.sources.get(spot.file)?.line(spot.line));
         let name = names.find(|name| self.guards.dependent(name)).filter(|_| counts)?;
-        let place = Place::new((spot.file, spot.line));
-        Some(self.two_values(&guard, function.to_owned(), place, &truncate(name), &saw))
+        Some(self.two_values(&guard, function, (spot.file, spot.line), name, &saw))
     }
 
     fn two_values(
         &self,
         guard: &Guard,
-        function: String,
-        place: Place,
+        function: &str,
+        place: (&str, u32),
         name: &str,
         saw: &[String; 2],
-    ) -> HostBranch {
+    ) -> Draft {
+        let [function, name, ours, theirs] = [function, name, &saw[0], &saw[1]].map(truncate);
         let message = format!(
-            "host code in `{function}` depends on `{name}`, which is {} in the host pass and {} in {}",
-            truncate(&saw[0]),
-            truncate(&saw[1]),
+            "host code in `{function}` depends on `{name}`, which is {ours} in the host pass and {theirs} in {}",
             self.device
         );
-        HostBranch { guard: guard.clone(), function, place, message, fix: ONE_VALUE }
+        Draft { fix: ONE_VALUE, ..warning(&function, message, guard.clone(), place) }
     }
 
     /// How one of the host's declarations depends on the architecture, if it does.
@@ -289,7 +259,12 @@ impl<'a> HostBranches<'a> {
     }
 }
 
-fn text_of(unit: &Unit, file: &str, first: u32, last: u32) -> String {
+/// `function` is the host code that is affected at `place`.
+fn warning(function: &str, message: String, guard: Guard, place: (&str, u32)) -> Draft {
+    Draft::new(FindingKind::HostBranch, function, message, Some(guard), Place::new(place))
+}
+
+fn text_of(unit: &TranslationUnit, file: &str, first: u32, last: u32) -> String {
     let lines = unit.lines_of(file, first, last).iter();
     crate::util::text::join(lines.flat_map(|(_, text)| text.split_ascii_whitespace()), " ")
 }

@@ -6,7 +6,7 @@ use crate::abi::signature::{Field, Record, Records, Scalar, Type};
 use crate::util::text::join;
 
 /// Deeper nesting is taken to agree, so that no input can exhaust the stack.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The first thing on which two types disagree.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl<'a> Layouts<'a> {
         let sizes =
             [0, 1].map(|side| types[side].layout(self.records[side]).map(|layout| layout.size));
         let described = || Some(Clash::new(types.map(|ty| format!("`{}`", describe(ty)))));
-        let elements = types.map(element);
+        let elements = types.map(Type::element);
         let inner = match elements {
             [Type::Scalar(a), Type::Scalar(b)] if plain(*a) != plain(*b) => return described(),
             [Type::Scalar(_), Type::Pointer { .. }] | [Type::Pointer { .. }, Type::Scalar(_)] => {
@@ -60,7 +60,7 @@ impl<'a> Layouts<'a> {
     fn records(&mut self, names: [&'a str; 2]) -> Option<Clash> {
         let records = [self.records[0].get(names[0])?, self.records[1].get(names[1])?];
         let sizes = [records[0].layout?.size, records[1].layout?.size];
-        if self.depth >= DEEPEST || !self.visited.insert(names) {
+        if self.depth >= MAX_DEPTH || !self.visited.insert(names) {
             return None;
         }
         self.depth += 1;
@@ -109,11 +109,12 @@ impl<'a> Layouts<'a> {
 /// Whether each side has a type of its own here, as field libraries do: the same bytes, under
 /// other field names. A launch copies each argument to where the device wants it, so such a
 /// type's alignment is its own affair.
-pub fn is_stand_in(records: [&Records; 2], types: [&Type; 2], depth: usize) -> bool {
+pub fn is_per_side_type(records: [&Records; 2], types: [&Type; 2], depth: usize) -> bool {
     let fields = |side: usize| {
-        let record = held(types[side])
+        let record = types[side]
+            .held()
             .and_then(|name| records[side].get(name))
-            .filter(|_| depth < DEEPEST)?;
+            .filter(|_| depth < MAX_DEPTH)?;
         let fields = flattened(records[side], record, 0).into_iter().map(|(_, field)| field);
         Some(fields.filter(|field| !is_spread(field)).collect::<Vec<_>>())
     };
@@ -122,11 +123,11 @@ pub fn is_stand_in(records: [&Records; 2], types: [&Type; 2], depth: usize) -> b
         Some([&field.ty, &theirs.iter().find(|each| each.name == field.name)?.ty])
     });
     let shared: Vec<_> = shared.collect();
-    shared.is_empty() || shared.into_iter().any(|types| is_stand_in(records, types, depth + 1))
+    shared.is_empty() || shared.into_iter().any(|types| is_per_side_type(records, types, depth + 1))
 }
 
-/// Our last field, if it is an array that only fills the record up. One that follows a stand-in
-/// takes its length from it, so it can be longer on one side, where the other has a gap.
+/// Our last field, if it only pads the record: in `struct { Fp x; char pad[64 - sizeof(Fp::limb)]; }`
+/// the array can have another length on each side, because each has its own `Fp`.
 fn padding<'a>(records: [&Records; 2], both: [&'a Record; 2]) -> Option<&'a Field> {
     let (ours, theirs) = (both[0].fields.last()?, both[1].fields.last()?);
     let fills = both[0].layout?.size == both[1].layout?.size
@@ -134,11 +135,7 @@ fn padding<'a>(records: [&Records; 2], both: [&'a Record; 2]) -> Option<&'a Fiel
         && matches!([&ours.ty, &theirs.ty], [Type::Array { of: a, .. }, Type::Array { of: b, .. }]
             if a == b && matches!(**a, Type::Scalar(_)));
     let mut fields = both[0].fields.iter().zip(&both[1].fields);
-    (fills && fields.any(|(a, b)| is_stand_in(records, [&a.ty, &b.ty], 0))).then_some(ours)
-}
-
-fn held(ty: &Type) -> Option<&str> {
-    if let Type::Record(name) = element(ty) { Some(name) } else { None }
+    (fills && fields.any(|(a, b)| is_per_side_type(records, [&a.ty, &b.ty], 0))).then_some(ours)
 }
 
 impl Clash {
@@ -158,7 +155,7 @@ fn flattened<'a>(records: &'a Records, record: &'a Record, depth: usize) -> Vec<
     for field in &record.fields {
         fields.push((field.offset, field));
         let inner = field.ty.record().and_then(|name| records.get(name));
-        if let Some(inner) = inner.filter(|_| is_spread(field) && depth < DEEPEST) {
+        if let Some(inner) = inner.filter(|_| is_spread(field) && depth < MAX_DEPTH) {
             let inner = flattened(records, inner, depth + 1).into_iter();
             fields.extend(inner.map(|(offset, each)| (field.offset + offset, each)));
         }
@@ -169,13 +166,6 @@ fn flattened<'a>(records: &'a Records, record: &'a Record, depth: usize) -> Vec<
 fn is_spread(field: &Field) -> bool {
     let stem = field.name.trim_end_matches(|c: char| c.is_ascii_digit());
     matches!((&field.ty, stem), (Type::Record(_), "base" | "member"))
-}
-
-fn element(ty: &Type) -> &Type {
-    match ty {
-        Type::Array { of, .. } => element(of),
-        _ => ty,
-    }
 }
 
 /// Outermost first.
@@ -189,7 +179,7 @@ fn lengths(ty: &Type) -> Vec<u64> {
 /// Whether the same indices pick other elements, as in `m[4][8]` and `m[8][4]`.
 pub fn is_reshaped(types: [&Type; 2]) -> bool {
     let [ours, theirs] = types.map(lengths);
-    element(types[0]) == element(types[1])
+    types[0].element() == types[1].element()
         && ours.len() == theirs.len()
         && ours.get(1..) != theirs.get(1..)
 }
@@ -210,7 +200,7 @@ pub fn describe(ty: &Type) -> String {
         Type::Void => "void".to_owned(),
         Type::Scalar(scalar) => scalar.c_name().to_owned(),
         Type::Pointer { to, .. } => format!("{}*", describe(to)),
-        Type::Array { .. } => format!("{}[{}]", describe(element(ty)), join(lengths(ty), "][")),
+        Type::Array { .. } => format!("{}[{}]", describe(ty.element()), join(lengths(ty), "][")),
         Type::Record(name) => name.clone(),
         Type::Opaque(layout) => format!("char[{}]", layout.size),
         Type::Function { .. } => "function".to_owned(),

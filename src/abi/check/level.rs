@@ -1,6 +1,6 @@
 //! How much the check's findings count.
 
-use super::finding::Kind;
+use super::finding::FindingKind;
 use crate::error::{Error, Result};
 use crate::util::text::{truncate, unwrapped};
 
@@ -42,7 +42,7 @@ impl Check {
         })
     }
 
-    pub(crate) fn stops_at(self, kind: Kind) -> bool {
+    pub(crate) fn stops_at(self, kind: FindingKind) -> bool {
         self == Self::Deny || self == Self::Default && kind.is_proven()
     }
 }

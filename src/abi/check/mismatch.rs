@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::finding::Kind;
-use super::layout::{Clash, Layouts, describe, is_reshaped, is_stand_in};
-use crate::abi::signature::{Kernel, Parameter, Scalar, Signatures, Type, argument_offsets};
+use super::finding::FindingKind;
+use super::layout::{Clash, Layouts, describe, is_per_side_type, is_reshaped};
+use crate::abi::signature::{
+    Kernel, Parameter, Scalar, Signatures, Type, argument_offsets, base_name,
+};
 use crate::util::text::{join, truncate};
 
 /// One pass's name in a sentence, and what the compiler made of it.
@@ -15,13 +17,19 @@ pub struct Side<'a> {
 }
 
 pub struct Mismatch {
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub message: String,
     /// The kernel or the variable, as C++ names it.
     pub subject: String,
     /// The parameter that leads to the clash.
     pub parameter: Option<String>,
     pub clash: Option<Clash>,
+}
+
+impl Mismatch {
+    pub fn new(kind: FindingKind, subject: &str, message: String) -> Self {
+        Self { kind, message, subject: subject.to_owned(), parameter: None, clash: None }
+    }
 }
 
 /// Kernels and variables that both sides have, and disagree on.
@@ -42,14 +50,16 @@ pub fn between(sides: [Side; 2]) -> Vec<Mismatch> {
         let resized = sizes[0].map(|layout| layout.size) != sizes[1].map(|layout| layout.size);
         let clash = Layouts::compare([&ours.records, &theirs.records], [&symbol.ty, &partner.ty]);
         let what = format!("the device variable `{}`", truncate(&symbol.name));
-        // The same bytes can be cut into other limbs, but not read as other kinds of number.
+        // `uint64_t[4]` against `uint32_t[8]` is allowed, and `float` against `int` is not.
         let clash = clash.filter(|clash| {
             resized
                 || clash.record.is_some()
                 || is_reshaped([&symbol.ty, &partner.ty])
                 || is_float(&symbol.ty) != is_float(&partner.ty)
         });
-        found.extend(clash.map(|clash| mismatch(sides, Kind::Symbol, &symbol.name, &what, clash)));
+        found.extend(
+            clash.map(|clash| mismatch(sides, FindingKind::Symbol, &symbol.name, &what, clash)),
+        );
     }
     found
 }
@@ -63,7 +73,7 @@ pub fn missing(sides: [Side; 2]) -> Vec<Mismatch> {
     let [ours, theirs] = sides.map(|side| side.signatures);
     let spare = unmatched(theirs, ours);
     let report = |kernel: &Kernel| {
-        let sibling = spare.iter().find(|each| stem(&each.name) == stem(&kernel.name));
+        let sibling = spare.iter().find(|each| base_name(&each.name) == base_name(&kernel.name));
         let instead = sibling.map_or("no such kernel".to_owned(), |each| {
             format!("`{}` instead", truncate(&each.name))
         });
@@ -73,13 +83,7 @@ pub fn missing(sides: [Side; 2]) -> Vec<Mismatch> {
             truncate(&kernel.name),
             sides[1].name
         );
-        Mismatch {
-            kind: Kind::MissingKernel,
-            message,
-            subject: kernel.name.clone(),
-            parameter: None,
-            clash: None,
-        }
+        Mismatch::new(FindingKind::MissingKernel, &kernel.name, message)
     };
     unmatched(ours, theirs).into_iter().map(report).collect()
 }
@@ -103,29 +107,9 @@ pub fn renamed(sides: [Side; 2]) -> Vec<Mismatch> {
             truncate(&partner.symbol),
             sides[1].name,
         );
-        Some(Mismatch {
-            kind: Kind::MissingKernel,
-            message,
-            subject: kernel.name.clone(),
-            parameter: None,
-            clash: None,
-        })
+        Some(Mismatch::new(FindingKind::MissingKernel, &kernel.name, message))
     };
     partners(sides[0].signatures, sides[1].signatures).into_iter().filter_map(report).collect()
-}
-
-/// A C++ name without its scopes and template arguments.
-pub fn stem(name: &str) -> &str {
-    let (mut depth, mut start, mut end) = (0_usize, 0, None);
-    for (at, byte) in name.bytes().enumerate() {
-        match byte {
-            b'<' => (depth, end) = (depth + 1, end.or(Some(at))),
-            b'>' => depth = depth.saturating_sub(1),
-            b':' if depth == 0 => (start, end) = (at + 1, None),
-            _ => {}
-        }
-    }
-    &name[start..end.unwrap_or(name.len())]
 }
 
 /// Each of our kernels with theirs: by symbol, or else by name, as other parameters change the symbol.
@@ -162,7 +146,7 @@ fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Option<Mismatch> {
         let clash = Clash::new(kernels.map(|kernel| format!("`({})`", truncate(&list(kernel)))));
         return Some(mismatch(
             sides,
-            Kind::Parameters,
+            FindingKind::Parameters,
             name,
             &format!("the parameter list of `{}`", truncate(name)),
             clash,
@@ -171,7 +155,7 @@ fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Option<Mismatch> {
     let offsets = [0, 1].map(|side| {
         let layout = |(ours, theirs): (&Parameter, &Parameter)| {
             let types = [&ours.ty, &theirs.ty];
-            let side = if is_stand_in(records, types, 0) { 1 } else { side };
+            let side = if is_per_side_type(records, types, 0) { 1 } else { side };
             types[side].layout(records[side])
         };
         argument_offsets(
@@ -190,33 +174,31 @@ fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Option<Mismatch> {
             let what = format!("parameter `{}` of the kernel `{}`", ours.name, truncate(name));
             Some(Mismatch {
                 parameter: Some(ours.name.clone()),
-                ..mismatch(sides, Kind::Parameters, name, &what, clash)
+                ..mismatch(sides, FindingKind::Parameters, name, &what, clash)
             })
         },
     )
 }
 
 /// `what` is the parameter or the variable, in words.
-fn mismatch(sides: [Side; 2], kind: Kind, subject: &str, what: &str, clash: Clash) -> Mismatch {
+fn mismatch(
+    sides: [Side; 2],
+    kind: FindingKind,
+    subject: &str,
+    what: &str,
+    clash: Clash,
+) -> Mismatch {
     let saw =
         format!("{} in {} and {} in {}", clash.saw[0], sides[0].name, clash.saw[1], sides[1].name);
     let (kind, message) = match (&clash.record, &clash.field) {
-        (Some([record, _]), Some(field)) => {
-            (Kind::Layout, format!("`{}::{field}` is {saw}; {what} reaches it", truncate(record)))
-        }
+        (Some([record, _]), Some(field)) => (
+            FindingKind::Layout,
+            format!("`{}::{field}` is {saw}; {what} reaches it", truncate(record)),
+        ),
         (Some([record, _]), None) => {
-            (Kind::Layout, format!("`{}` is {saw}; {what} reaches it", truncate(record)))
+            (FindingKind::Layout, format!("`{}` is {saw}; {what} reaches it", truncate(record)))
         }
         (None, _) => (kind, format!("{what} is {saw}")),
     };
-    Mismatch { kind, message, subject: subject.to_owned(), parameter: None, clash: Some(clash) }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_stem_has_no_scope_and_no_arguments() {
-        assert_eq!(super::stem("a::Box<b::C<1>>::Inner<d::E>"), "Inner");
-        assert_eq!(super::stem("{anonymous}::k"), "k");
-    }
+    Mismatch { clash: Some(clash), ..Mismatch::new(kind, subject, message) }
 }

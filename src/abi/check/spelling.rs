@@ -4,15 +4,14 @@
 //! text. So `k<Pair::Stored>` serves a launch of `k<Pair>` if the host has `using Stored = Pair`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
-use super::host_view::HostView;
-use super::mismatch::{stem, unmatched};
-use crate::abi::signature::Signatures;
+use super::mismatch::unmatched;
+use crate::abi::host_view::HostView;
+use crate::abi::signature::{Signatures, base_name};
 
 const QUESTION: &str = "cubuild_means";
 /// Deeper arguments are left as they are, so that no input can exhaust the stack.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The devices' instances that may be the host's under another name.
 pub struct Spellings<'a> {
@@ -27,9 +26,9 @@ impl<'a> Spellings<'a> {
         let mut instances = BTreeSet::new();
         for device in of_devices {
             let lacking: BTreeSet<&str> =
-                unmatched(of_host, device).iter().map(|kernel| stem(&kernel.name)).collect();
+                unmatched(of_host, device).iter().map(|kernel| base_name(&kernel.name)).collect();
             let spare = unmatched(device, of_host).into_iter().map(|kernel| kernel.name.as_str());
-            instances.extend(spare.filter(|name| lacking.contains(stem(name))));
+            instances.extend(spare.filter(|name| lacking.contains(base_name(name))));
         }
         let mut types = BTreeSet::new();
         for name in &instances {
@@ -44,18 +43,16 @@ impl<'a> Spellings<'a> {
         })
     }
 
-    /// Has the compiler name a kernel after what each type is on the host. Those that its earlier
-    /// complaints, `refused`, are about are left out.
-    pub fn ask(&self, view: &mut HostView, refused: &str) {
+    /// Has the compiler name a kernel after what each type is on the host.
+    pub fn ask(&self, view: &mut HostView) {
         let kernel = format!("__attribute__((global)) void {QUESTION}");
-        let _ = writeln!(view.appendix, "template <int, class> {kernel}() {{}}");
+        view.ask("spellings", &format!("template <int, class> {kernel}() {{}}"));
         for (index, ty) in self.types.iter().enumerate() {
-            let file = format!("<cubuild-spelling-{index}>");
-            if !refused.contains(&file) {
-                let ty = ty.replace("{anonymous}::", "");
-                let _ =
-                    writeln!(view.appendix, "# 1 \"{file}\"\ntemplate {kernel}<{index}, {ty} >();");
-            }
+            let ty = ty.replace("{anonymous}::", "");
+            view.ask(
+                &format!("spelling-{index}"),
+                &format!("template {kernel}<{index}, {ty} >();"),
+            );
         }
     }
 
@@ -90,7 +87,7 @@ fn replace_arguments<'a>(
     by: &mut dyn FnMut(&str) -> Option<&'a str>,
 ) -> String {
     let (mut text, mut start, mut depth) = (String::new(), 0, 0_usize);
-    for (at, c) in name.char_indices().filter(|_| level < DEEPEST) {
+    for (at, c) in name.char_indices().filter(|_| level < MAX_DEPTH) {
         let ends_argument = depth == 1 && matches!(c, ',' | '>');
         if ends_argument {
             let argument = name[start..at].trim_start();

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use super::finding::{Finding, Kind, Place};
+use super::finding::{Finding, FindingKind, Place};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -58,7 +58,7 @@ impl Outcome {
                 "launch" => outcome.launches.push(value),
                 "note" => outcome.notes.push(value),
                 "finding" => outcome.findings.push(Finding {
-                    kind: Kind::ALL.into_iter().find(|kind| kind.name() == value)?,
+                    kind: FindingKind::ALL.into_iter().find(|kind| kind.name() == value)?,
                     place: Place::new(("", 0)),
                     message: String::new(),
                     details: Vec::new(),

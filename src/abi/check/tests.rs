@@ -1,6 +1,8 @@
 use super::*;
-use crate::abi::cxx::Lexer;
+use crate::abi::cxx::{Lexer, TranslationUnit};
 use crate::abi::host_api::Probe;
+use crate::abi::host_view::{Bodies, Headers, HostView};
+use crate::abi::signature::Signatures;
 
 const WORDS: &str = r#"extern "C" { } } ( ) ( ) ; ; , < > [ ] = : :: * & ... <<< struct class enum union
     namespace typedef using template operator public const constexpr static auto int void try catch throw
@@ -40,7 +42,7 @@ fn no_text_makes_the_check_panic() {
             .collect();
         let source = picked.join(" ");
         let texts = [&source, &fewer.join(" ")].map(|text| format!("# 1 \"a.cu\"\n{text}"));
-        let units = texts.each_ref().map(|text| Unit::parse(text).unwrap());
+        let units = texts.each_ref().map(|text| TranslationUnit::parse(text).unwrap());
         let [host, device] =
             [0, 1].map(|side| Pass { name: "", unit: &units[side], signatures: &signatures[side] });
         let read = |_: &str| Some(source.clone());
@@ -59,7 +61,7 @@ fn no_text_makes_the_check_panic() {
         assert_eq!(Outcome::from_text(&outcome.to_text()), Some(outcome));
         for headers in [Headers::Light, Headers::All] {
             let mut view = HostView::new(&units[0], Bodies::Launching, headers, errors);
-            Probe::new(&units[0], random.bool()).add_to(&mut view, true, errors);
+            Probe::new(&units[0], random.bool()).add_to(&mut view, true);
             assert!(view.finish().matches('\n').count() > source.matches('\n').count());
         }
     }

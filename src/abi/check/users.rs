@@ -7,7 +7,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::namesakes::means_a_namesake;
+use super::overloads::means_another;
 use crate::abi::cxx::{Item, Outline, is_builtin_type, parameter_names};
 
 pub struct Users<'a> {
@@ -115,7 +115,7 @@ impl<'a> Users<'a> {
             let Some(before) = outline.tokens.get(at.wrapping_sub(1)) else { return true };
             let is_type = before.is_name() && !matches!(before.text, "and" | "or" | "not");
             match before.text {
-                _ if means_a_namesake(outline, item, *at) => false,
+                _ if means_another(outline, item, *at) => false,
                 "::" => true,
                 "." | "->" => is_member,
                 word if is_type || is_builtin_type(word) => {

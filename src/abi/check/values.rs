@@ -30,7 +30,7 @@ pub fn unequal<'a>(
                 }
                 _ => own.text.iter().map(|t| t.text).eq(other.text.iter().map(|t| t.text)),
             };
-            differs.then(|| ([own.truncate(), other.truncate()], own.steps != other.steps))
+            differs.then(|| ([own.display(), other.display()], own.steps != other.steps))
         });
         let (saw, is_renumbered) = differences.next()??;
         differences.all(|each| each.is_some()).then_some(Unequal {
@@ -55,7 +55,7 @@ pub fn first_other_number([ours, theirs]: [&[Token]; 2]) -> Option<usize> {
     first
 }
 
-/// What a host gets for "which side is this?", or for the lanes and blocks that it does not have.
+/// 0 or 1: the usual host value of a constant such as `is_device` or `warp_size`.
 pub fn is_neutral(value: &str) -> bool {
     matches!(integer(value), Some(0 | 1))
 }
@@ -85,7 +85,7 @@ impl Value<'_, '_> {
         Some(base + self.steps)
     }
 
-    fn truncate(&self) -> String {
+    fn display(&self) -> String {
         let text = join(self.text.iter().map(|token| token.text), " ");
         match (self.number(), self.steps) {
             (Some(number), _) => number.to_string(),

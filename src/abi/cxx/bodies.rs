@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::head::Head;
 use super::tokens::{Lexer, Token, token_end};
 
-/// The bodies in `text[range]` that surely shape no type and no constant.
-pub fn idle_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
+/// The function bodies in `text[range]` on which no type and no constant can depend.
+pub fn skippable_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
     let bytes = &text.as_bytes()[..range.end];
     let (mut bodies, mut head, mut at) = (Vec::new(), range.start, range.start);
     while let Some(mark) = next_mark(bytes, at) {
@@ -18,7 +18,7 @@ pub fn idle_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
                 read.class || read.namespace || read.extern_c.is_some() && read.names.is_empty();
             if read.parameters.is_some() || !is_scope {
                 let Some(end) = block_end(bytes, at) else { break };
-                bodies.extend(is_idle(&read, &tokens).then_some(mark..end));
+                bodies.extend(is_skippable(&read, &tokens).then_some(mark..end));
                 at = end;
             }
         }
@@ -28,7 +28,7 @@ pub fn idle_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
 }
 
 /// `tokens` end with the `{`. Braces in a declaration can cut it short, so its start is judged too.
-fn is_idle(head: &Head, tokens: &[Token]) -> bool {
+fn is_skippable(head: &Head, tokens: &[Token]) -> bool {
     let [first, .., last, _] = tokens else { return false };
     head.parameters.is_some()
         && first.is_word()
@@ -91,7 +91,7 @@ mod tests {
             B(int) : a(1) { two; }
         }; } } void unfinished() { kept;"#;
         let bodies: Vec<_> =
-            idle_bodies(text, 0..text.len()).into_iter().map(|body| &text[body]).collect();
+            skippable_bodies(text, 0..text.len()).into_iter().map(|body| &text[body]).collect();
         assert_eq!(bodies, [r#"{ one("}", '{', [] { 1'0; }); }"#, "{ two; }"]);
     }
 }

@@ -174,9 +174,10 @@ impl<'a> Head<'a> {
 
 /// Whether the parentheses at `open` only surround a declarator, as in `int (max)(int)`.
 fn groups(tokens: &[Token], open: usize, close: usize) -> bool {
-    const DEEPEST: usize = 8;
+    const MAX_PARENTHESES: usize = 8;
     let text = |at: usize| tokens.get(at).map_or("", |token| token.text);
-    let first = open + tokens[open..].iter().take(DEEPEST).take_while(|t| t.text == "(").count();
+    let first =
+        open + tokens[open..].iter().take(MAX_PARENTHESES).take_while(|t| t.text == "(").count();
     let length = tokens[first..].iter().take_while(|t| t.is_name() || t.text == "::").count();
     let before = text(open.wrapping_sub(1));
     let follows_type = is_builtin_type(before) || matches!(before, "*" | "&" | "(");

@@ -4,60 +4,21 @@
 
 mod bodies;
 mod head;
+pub mod launches;
 mod outline;
 mod preprocessed;
 mod rewrite;
 mod source;
 mod tokens;
+mod unit;
 
-use std::collections::BTreeMap;
-
-pub use bodies::idle_bodies;
+pub use bodies::skippable_bodies;
 pub use head::parameter_names;
 pub use outline::{Item, Outline};
 pub use preprocessed::{Lines, Preprocessed};
 pub use rewrite::Rewrite;
-pub use source::{Conditional, Source};
-pub use tokens::{Lexer, Token, closing, in_word, is_builtin_type, spelled, words};
-
-/// What one pass read.
-pub struct Unit<'a> {
-    pub preprocessed: Preprocessed<'a>,
-    /// The lines of each of the project's own files, by name.
-    pub lines: BTreeMap<String, Lines<'a>>,
-    pub outline: Outline<'a>,
-}
-
-impl<'a> Unit<'a> {
-    /// `None` if the text has no line markers.
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let preprocessed = Preprocessed::parse(text)?;
-        let own = preprocessed.files.iter().zip(preprocessed.lines()).filter(|(file, _)| file.own);
-        let lines = own.map(|(file, lines)| (file.name.clone(), lines)).collect();
-        Some(Self { lines, outline: Outline::new(preprocessed.tokens()), preprocessed })
-    }
-
-    /// What this pass saw on the lines `first..=last` of `file`.
-    pub fn lines_of(&self, file: &str, first: u32, last: u32) -> &[(u32, &'a str)] {
-        let lines = self.lines.get(file).map_or(&[][..], Vec::as_slice);
-        let lines = &lines[lines.partition_point(|(number, _)| *number < first)..];
-        &lines[..lines.partition_point(|(number, _)| *number <= last)]
-    }
-
-    pub fn saw(&self, file: &str, first: u32, last: u32) -> bool {
-        !self.lines_of(file, first, last).is_empty()
-    }
-
-    /// The file and line of the outline's token `at`.
-    pub fn place(&self, at: usize) -> (&str, u32) {
-        let token = &self.outline.tokens[at];
-        (&self.preprocessed.files[token.file].name, token.line)
-    }
-
-    /// The file and line that first included `file`.
-    pub fn includer(&self, file: &str) -> Option<(&str, u32)> {
-        let files = &self.preprocessed.files;
-        let (parent, line) = files.iter().find(|each| each.name == file)?.included_at?;
-        Some((&files[parent].name, line))
-    }
-}
+pub use source::{Conditional, SourceFile};
+pub use tokens::{
+    Lexer, Token, closing, in_word, is_builtin_type, is_whole_word, unescaped, words,
+};
+pub use unit::TranslationUnit;

@@ -8,7 +8,7 @@ use super::head::Head;
 use super::tokens::{Token, closing};
 
 /// Deeper scopes are passed over whole, so that no input can exhaust the stack.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 pub struct Outline<'a> {
     pub tokens: Vec<Token<'a>>,
@@ -209,7 +209,7 @@ impl<'a> Outline<'a> {
             return open;
         }
         let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
-        if item.is_function() || item.head.enumeration || scope.depth >= DEEPEST {
+        if item.is_function() || item.head.enumeration || scope.depth >= MAX_DEPTH {
             let close = closing(&self.tokens, open);
             item.tokens.end = close + 1;
             if item.is_function() {

@@ -3,7 +3,7 @@
 use super::tokens::{in_word, token_end};
 
 #[derive(Debug, Default)]
-pub struct Source {
+pub struct SourceFile {
     /// Each line without its comments. Line 1 comes first.
     code: Vec<String>,
     /// The comments, each with the line on which it ends.
@@ -39,7 +39,7 @@ pub struct Macro {
     pub body: String,
 }
 
-impl Source {
+impl SourceFile {
     pub fn parse(text: &str) -> Self {
         let mut source = Self::default();
         let code = source.take_comments(text.trim_start_matches('\u{feff}'));
@@ -171,7 +171,7 @@ mod tests {
     #[test]
     fn conditionals_nest_whatever_the_line_ends() {
         for text in [TEXT.to_owned(), TEXT.replace('\n', "\r\n")] {
-            let source = Source::parse(&text);
+            let source = SourceFile::parse(&text);
             let around: Vec<_> =
                 source.around(7).map(|(_, b)| (b.line, b.last, b.text())).collect();
             assert_eq!(around, [(1, 11, "#ifndef A".to_owned()), (5, 8, "#if B && C".to_owned())]);
@@ -184,7 +184,7 @@ mod tests {
 
     #[test]
     fn broken_text_is_read_as_far_as_it_goes() {
-        let source = Source::parse("#endif\n#else\n#if A\n#error don't\nx /* \\");
+        let source = SourceFile::parse("#endif\n#else\n#if A\n#error don't\nx /* \\");
         assert_eq!(source.around(5).count(), 1);
         assert_eq!((source.line(0), source.line(99)), ("", ""));
     }

@@ -33,6 +33,7 @@ impl Token<'_> {
 }
 
 /// The tokens of `text[at..end]`.
+#[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a str,
     at: usize,
@@ -136,13 +137,19 @@ pub fn in_word(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'\\' | 0x80..)
 }
 
+/// Whether `text[at..][..length]` is not part of a longer word.
+pub fn is_whole_word(text: &str, at: usize, length: usize) -> bool {
+    let joins = |at: usize| text.as_bytes().get(at).copied().is_some_and(in_word);
+    !joins(at.wrapping_sub(1)) && !joins(at + length)
+}
+
 /// The identifiers and keywords in `text`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     Lexer::new(text).filter(Token::is_word).map(|token| token.text)
 }
 
 /// An identifier with each `\U000000e9` as its letter.
-pub fn spelled(word: &str) -> String {
+pub fn unescaped(word: &str) -> String {
     let mut parts = word.split('\\');
     let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
@@ -230,7 +237,7 @@ mod tests {
 
     #[test]
     fn escaped_letters_are_part_of_a_name() {
-        let names: Vec<_> = words(r"caf\U000000e9s(\u00e9)").map(spelled).collect();
+        let names: Vec<_> = words(r"caf\U000000e9s(\u00e9)").map(unescaped).collect();
         assert_eq!(names, ["cafés", "é"]);
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
-use super::arrangement::{Arrangement, Member};
-use super::crossing::needs_definition;
+use super::ffi::needs_definition;
 use super::names::{self, Names};
-use crate::abi::signature::{Record, Scalar, Signatures, Type};
+use crate::abi::shape::{Content, Shapes, shapes};
+use crate::abi::signature::{Scalar, Signatures, Type};
 use crate::util::text::{join, one_line};
 
 /// How every header that cubuild wrote begins.
@@ -36,13 +36,15 @@ extern "C" {
 
 /// The text of `library.h`.
 pub fn header(library: &str, api: &Signatures) -> String {
-    Header { library, api, names: Names::new(api) }.to_string()
+    Header { library, api, names: Names::new(api), shapes: shapes(&api.records, &|_| false) }
+        .to_string()
 }
 
 struct Header<'a> {
     library: &'a str,
     api: &'a Signatures,
     names: Names<'a>,
+    shapes: Shapes<'a>,
 }
 
 impl fmt::Display for Header<'_> {
@@ -111,38 +113,40 @@ impl<'a> Header<'a> {
         name: &'a str,
         defined: &mut BTreeSet<&'a str>,
     ) -> fmt::Result {
-        let record: Option<&Record> = self.api.records.get(name).filter(|_| defined.insert(name));
-        let Some((record, arrangement)) =
-            record.and_then(|record| Some((record, Arrangement::of(record, &self.api.records)?)))
+        let Some(shape) =
+            self.shapes.get(name).filter(|shape| shape.is_plain && defined.insert(name))
         else {
             return Ok(());
         };
-        let needed = record.fields.iter().map(|field| &field.ty).filter(|ty| needs_definition(ty));
+        let needed = self.api.records[name]
+            .fields
+            .iter()
+            .map(|field| &field.ty)
+            .filter(|ty| needs_definition(ty));
         needed.filter_map(Type::record).try_for_each(|inner| self.define(f, inner, defined))?;
 
-        let (tag, layout) = (self.tag(name), arrangement.layout);
+        let (tag, layout) = (self.tag(name), shape.layout);
         let (mut text, mut offsets) = (format!("{tag} {{\n"), String::new());
         for (index, (member, member_name)) in
-            arrangement.members.iter().zip(names::of_members(&arrangement.members)).enumerate()
+            shape.members.iter().zip(names::of_members(&shape.members)).enumerate()
         {
             text += "    ";
-            if index == 0 && arrangement.is_raised {
+            if index == 0 && shape.is_raised() {
                 write!(text, "CUBUILD_API_ALIGNAS({}) ", layout.align)?;
             }
-            match member {
-                Member::Padding { size, .. } => writeln!(text, "uint8_t {member_name}[{size}];")?,
-                Member::Field(field) => {
-                    writeln!(
-                        offsets,
-                        "CUBUILD_API_ASSERT(offsetof({tag}, {member_name}) == {});",
-                        field.offset
-                    )?;
-                    writeln!(text, "{};", self.declare(&field.ty, false, member_name))?;
-                }
+            if let Content::Field(field) = member.content {
+                let offset = field.offset;
+                writeln!(
+                    offsets,
+                    "CUBUILD_API_ASSERT(offsetof({tag}, {member_name}) == {offset});"
+                )?;
+                writeln!(text, "{};", self.declare(&field.ty, false, member_name))?;
+            } else {
+                writeln!(text, "uint8_t {member_name}[{}];", member.layout.size)?;
             }
         }
         text += "};\n";
-        if arrangement.is_packed {
+        if shape.is_packed() {
             text = format!("#pragma pack(push, {})\n{text}#pragma pack(pop)\n", layout.align);
         }
         writeln!(text, "CUBUILD_API_ASSERT(sizeof({tag}) == {});", layout.size)?;

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use crate::abi::signature::{Record, Signatures, Type};
+use crate::abi::signature::{Record, Signatures};
 
 /// Where two sources mean different things by one name, the later one's takes the name of its
 /// source as a prefix.
 pub fn merge<'a>(sources: impl IntoIterator<Item = (&'a str, Signatures)>) -> Signatures {
     let mut all = Signatures::default();
-    for (stem, mut api) in sources {
+    for (source, mut api) in sources {
         // Renaming a record changes those that hold it, which may then clash in their turn.
         while let Some(name) = clash(&all, &api) {
-            rename(&mut api, &name, &format!("{stem}::{name}"));
+            api.rename_records(&|each| {
+                if *each == name {
+                    *each = format!("{source}::{name}");
+                }
+            });
         }
         for (name, record) in api.records {
             let known = all.records.entry(name).or_default();
@@ -22,11 +26,11 @@ pub fn merge<'a>(sources: impl IntoIterator<Item = (&'a str, Signatures)>) -> Si
         for mut enumeration in api.enums {
             if all.enums.iter().any(|known| known.name == enumeration.name && *known != enumeration)
             {
-                enumeration.name = format!("{stem}::{}", enumeration.name);
+                enumeration.name = format!("{source}::{}", enumeration.name);
                 enumeration
                     .values
                     .iter_mut()
-                    .for_each(|(name, _)| *name = format!("{stem}::{name}"));
+                    .for_each(|(name, _)| *name = format!("{source}::{name}"));
             }
             all.enums.push(enumeration);
         }
@@ -49,31 +53,4 @@ fn clash(all: &Signatures, api: &Signatures) -> Option<String> {
         })
     };
     api.records.iter().find(differs).map(|(name, _)| name.clone())
-}
-
-pub fn rename(api: &mut Signatures, old: &str, new: &str) {
-    let record = api.records.remove(old).unwrap_or_default();
-    api.records.insert(new.to_owned(), record);
-    for function in &mut api.functions {
-        rename_in(&mut function.returns, old, new);
-        function.parameters.iter_mut().for_each(|each| rename_in(&mut each.ty, old, new));
-    }
-    let fields = api.records.values_mut().flat_map(|record| &mut record.fields);
-    fields.for_each(|field| rename_in(&mut field.ty, old, new));
-}
-
-fn rename_in(ty: &mut Type, old: &str, new: &str) {
-    match ty {
-        Type::Record(name) if name == old => new.clone_into(name),
-        Type::Pointer { to: inner, .. } | Type::Array { of: inner, .. } => {
-            rename_in(inner, old, new)
-        }
-        Type::Function { parameters, returns } => {
-            parameters
-                .iter_mut()
-                .chain([&mut **returns])
-                .for_each(|each| rename_in(each, old, new));
-        }
-        _ => {}
-    }
 }

@@ -4,8 +4,7 @@
 //! [`Probe`] adds questions to the host's text, and reads the answers. What cannot cross the
 //! boundary exactly is left out, with the reason.
 
-mod arrangement;
-mod crossing;
+mod ffi;
 mod header;
 mod merge;
 mod names;
@@ -17,6 +16,7 @@ pub use header::{BANNER, header};
 pub use merge::merge;
 pub use names::aliases;
 pub use probe::Probe;
+pub use read::read;
 pub use rust::rust;
 
 #[cfg(test)]

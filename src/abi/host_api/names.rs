@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::arrangement::Member;
-use super::probe::CXX_KEYWORDS;
-use crate::abi::launch::Scope;
+use crate::abi::identifiers::{CXX_KEYWORDS, RUST_PRIMITIVES, Scope, is_listed};
+use crate::abi::shape::{Content, Member};
 use crate::abi::signature::{ANONYMOUS, Parameter, Signatures};
 
-/// Rust's primitives, and what C reserves beyond C++.
-const RESERVED: &str =
-    "str u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 restrict typeof core";
+/// What C reserves beyond C++.
+const C_KEYWORDS: &str = "restrict typeof";
 /// The types and macros that the header itself uses or gets.
 const IN_HEADER: &str = "bool int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t \
     __int128_t __uint128_t size_t ptrdiff_t NULL offsetof linux unix";
@@ -25,7 +23,7 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(api: &'a Signatures) -> Self {
-        let mut scope = Scope::new(RESERVED);
+        let mut scope = Scope::new(&[RUST_PRIMITIVES, C_KEYWORDS, "core"]);
         let functions = api.functions.iter().map(|function| scope.claim(&function.name)).collect();
         let mut types: Vec<&str> = api
             .records
@@ -71,21 +69,21 @@ pub fn aliases(api: &Signatures, [types, values]: [Vec<&str>; 2]) -> Vec<(String
 }
 
 pub fn of_members(members: &[Member]) -> Vec<String> {
-    let mut scope = Scope::new("restrict typeof");
-    let name = |member: &Member| match member {
-        Member::Field(field) => claim(&mut scope, &field.name),
-        Member::Padding { offset, .. } => scope.claim(&format!("_padding_{offset}")),
+    let mut scope = Scope::new(&[C_KEYWORDS]);
+    let name = |member: &Member| match member.content {
+        Content::Field(field) => claim(&mut scope, &field.name),
+        _ => scope.claim(&format!("_padding_{}", member.offset)),
     };
     members.iter().map(name).collect()
 }
 
 pub fn of_parameters(parameters: &[Parameter]) -> Vec<String> {
-    let mut scope = Scope::new("restrict typeof");
+    let mut scope = Scope::new(&[C_KEYWORDS]);
     parameters.iter().map(|parameter| claim(&mut scope, &parameter.name)).collect()
 }
 
 fn claim(scope: &mut Scope, name: &str) -> String {
-    match CXX_KEYWORDS.split(' ').chain(IN_HEADER.split(' ')).any(|keyword| keyword == name) {
+    match is_listed(&[CXX_KEYWORDS, IN_HEADER], name) {
         true => scope.claim(&format!("{name}_")),
         false => scope.claim(name),
     }

@@ -4,10 +4,11 @@
 //! arguments what the compiler knows of it.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::fmt::Write;
 
-use crate::abi::check::HostView;
-use crate::abi::cxx::{Item, Outline, Unit, closing, parameter_names, spelled};
+use crate::abi::cxx::{Item, Outline, TranslationUnit, closing, parameter_names, unescaped};
+use crate::abi::host_view::HostView;
+use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
+use crate::abi::signature::Signatures;
 
 const QUESTIONS: &str = include_str!("questions.ii");
 /// An answer's first number is 0 for a type, this for an alias, and more for a function.
@@ -16,11 +17,6 @@ pub(super) const FIRST_FUNCTION: u64 = 2;
 
 /// The start of the name of a kernel that takes a pointer to a function.
 pub(super) const SPELLED: &str = "cubuild_spelled_";
-
-/// Words that C leaves to programs and C++ does not.
-pub(super) const CXX_KEYWORDS: &str = "catch class const_cast delete dynamic_cast explicit export friend \
-    mutable namespace new operator private protected public reinterpret_cast static_cast template this \
-    throw try typeid typename using virtual";
 
 pub struct Probe<'a> {
     pub(super) outline: &'a Outline<'a>,
@@ -43,7 +39,7 @@ pub(super) struct Asked<'a> {
 
 impl<'a> Probe<'a> {
     /// In C, every function that is not `static` has C linkage.
-    pub fn new(unit: &'a Unit<'a>, is_c: bool) -> Self {
+    pub fn new(unit: &'a TranslationUnit<'a>, is_c: bool) -> Self {
         let outline = &unit.outline;
         let is_exported = |item: &&Item| {
             let head = &item.head;
@@ -59,11 +55,11 @@ impl<'a> Probe<'a> {
         let ask = |item: &'a Item<'a>| {
             let tokens = &outline.tokens[item.head.parameters.clone().unwrap_or_default()];
             let name = |(index, name): (usize, Option<(&str, bool)>)| {
-                name.map_or(format!("arg{index}"), |name| spelled(name.0))
+                name.map_or(format!("arg{index}"), |name| unescaped(name.0))
             };
             Asked {
                 item,
-                name: spelled(item.head.name()),
+                name: unescaped(item.head.name()),
                 label: label(outline, item, is_c),
                 parameters: parameter_names(tokens).into_iter().enumerate().map(name).collect(),
                 is_variadic: tokens.last().is_some_and(|token| token.text == "..."),
@@ -79,45 +75,41 @@ impl<'a> Probe<'a> {
         self.functions.is_empty()
     }
 
-    /// `by_name` also asks about the types that are not a function's own. Questions that the
-    /// compiler's earlier complaints, `refused`, are about are left out.
-    pub fn add_to(&self, view: &mut HostView, by_name: bool, refused: &str) {
-        let mut text = QUESTIONS.to_owned();
-        let mut questions = String::new();
-        for (number, function) in
-            (FIRST_FUNCTION..).zip(&self.functions).filter(|(_, each)| !each.is_variadic)
-        {
-            let Some(marker) = marker(&format!("function-{number}"), refused) else { continue };
-            let item = function.item;
-            let mut name = format!("::{}{}", item.scope, item.head.name());
-            if let Some(qualifier) = item.head.qualifier {
-                name = format!("::{}{qualifier}::{}", item.scope, item.head.name());
-            } else if !item.head.deduced {
-                // A copy of the declaration has no overloads to be confused with.
-                let (start, copy) =
-                    (view.span(item.tokens.clone()).start, format!("cubuild_function_{number}"));
-                view.rewrite.replace(start..start, self.declaration(item, &copy));
-                name = format!("::{}{copy}", item.scope);
-            }
-            let _ = writeln!(questions, "{marker}cubuild_probe::function<{number}>(&{name});");
-            // Template arguments lose their typedefs, and with them `size_t`.
-            let _ = writeln!(
-                text,
-                "{marker}extern \"C\" __attribute__((global)) void {SPELLED}{number}(decltype(&{name})) {{}}"
+    /// Every function, for a compiler that gave no answers.
+    pub fn refuse_all(&self, reason: &str) -> Signatures {
+        let refused = self.functions.iter().map(|each| (each.name.clone(), reason.to_owned()));
+        Signatures { refused: refused.collect(), ..Signatures::default() }
+    }
+
+    /// `by_name` also asks about the types that are not a function's own.
+    pub fn add_to(&self, view: &mut HostView, by_name: bool) {
+        view.ask("probe", QUESTIONS);
+        for (number, function) in (FIRST_FUNCTION..).zip(&self.functions) {
+            let (item, copy) = (function.item, format!("cubuild_function_{number}"));
+            // A copy of the declaration has no overloads to be confused with.
+            let is_copied = item.head.qualifier.is_none() && !item.head.deduced;
+            let qualifier = item.head.qualifier.map_or(String::new(), |each| format!("{each}::"));
+            let name = if is_copied { &copy } else { item.head.name() };
+            let name = format!("::{}{qualifier}{name}", item.scope);
+            // Template arguments lose their typedefs, and with them `size_t`, so a kernel keeps those.
+            let question = format!(
+                "void cubuild_ask_{number}() {{ cubuild_probe::function<{number}>(&{name}); }}\n\
+                 extern \"C\" __attribute__((global)) void {SPELLED}{number}(decltype(&{name})) {{}}"
             );
+            if !function.is_variadic
+                && view.ask(&format!("function-{number}"), &question)
+                && is_copied
+            {
+                let start = view.span(item.tokens.clone()).start;
+                view.rewrite.replace(start..start, self.declaration(item, &copy));
+            }
         }
         for (slot, (item, name)) in self.types.iter().enumerate().filter(|_| by_name) {
-            let Some(marker) = marker(&format!("name-{slot}"), refused) else { continue };
-            let keyword = ["union", "struct", "enum"]
-                .into_iter()
-                .find(|word| self.outline.text(item.tokens.start) == *word);
-            let _ = writeln!(
-                questions,
-                "{marker}cubuild_probe::ask<{ALIASES}, {slot}, {} {name}>();",
-                keyword.unwrap_or_default()
-            );
+            let first = self.outline.text(item.tokens.start);
+            let keyword = if matches!(first, "union" | "struct" | "enum") { first } else { "" };
+            let call = format!("cubuild_probe::ask<{ALIASES}, {slot}, {keyword} {name}>()");
+            view.ask(&format!("name-{slot}"), &format!("void cubuild_name_{slot}() {{ {call}; }}"));
         }
-        let _ = writeln!(view.appendix, "{text}void cubuild_questions() {{\n{questions}}}");
         if self.is_c {
             self.make_cxx(view);
         }
@@ -180,12 +172,6 @@ fn label(outline: &Outline, function: &Item, is_c: bool) -> Option<String> {
     })
 }
 
-/// A line marker that tells which question a complaint is about. `None` if one already was.
-fn marker(question: &str, refused: &str) -> Option<String> {
-    let file = format!("<cubuild-{question}>");
-    (!refused.contains(&file)).then(|| format!("\n# 1 \"{file}\"\n"))
-}
-
 fn as_cxx(word: &str) -> Option<String> {
     let same = match word {
         "_Bool" => "bool",
@@ -193,10 +179,7 @@ fn as_cxx(word: &str) -> Option<String> {
         "_Alignof" => "alignof",
         "_Static_assert" => "static_assert",
         "restrict" | "_Noreturn" | "register" => "",
-        _ => {
-            return (word.len() > 2 && CXX_KEYWORDS.split(' ').any(|keyword| keyword == word))
-                .then(|| format!("{word}_"));
-        }
+        _ => return is_listed(&[CXX_KEYWORDS], word).then(|| format!("{word}_")),
     };
     Some(same.to_owned())
 }

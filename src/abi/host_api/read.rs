@@ -1,14 +1,14 @@
 //! The compiler's answers, as the functions that can be declared and those that cannot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::crossing::{Crossing, Known};
-use super::merge::rename;
+use super::ffi::{FfiRules, Known};
+
 use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
-use crate::abi::check::stem;
+
 use crate::abi::signature::{
     ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Scalar, Signatures, Type,
-    enumerators, is_toolkit_type, widen,
+    base_name, enumerators, is_toolkit_type, widen,
 };
 
 use crate::util::text::{join, truncate};
@@ -17,7 +17,7 @@ const ANSWER: &str = "13cubuild_probe6answerI";
 
 /// What the compiler says of the innermost type, in the order of `questions.ii`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum TypeClass {
     Other,
     Plain,
     Class,
@@ -27,7 +27,7 @@ enum Kind {
 }
 
 struct Answer {
-    kind: Kind,
+    kind: TypeClass,
     layout: Layout,
     ty: Type,
     /// The type as C++ spells it.
@@ -42,11 +42,18 @@ impl Answer {
         let numbers: Option<Vec<u64>> =
             numbers.map(|number| number.strip_prefix("Ly")?.parse().ok()).collect();
         let [item, slot, kind, size, align] = numbers?.try_into().ok()?;
-        let kind = *[Kind::Other, Kind::Plain, Kind::Class, Kind::Enum, Kind::Wide, Kind::Member]
-            .get(kind as usize)?;
+        let kind = *[
+            TypeClass::Other,
+            TypeClass::Plain,
+            TypeClass::Class,
+            TypeClass::Enum,
+            TypeClass::Wide,
+            TypeClass::Member,
+        ]
+        .get(kind as usize)?;
         let Type::Pointer { to, .. } = &kernel.parameters.first()?.ty else { return None };
         let mut ty = (**to).clone();
-        if kind == Kind::Wide {
+        if kind == TypeClass::Wide {
             widen(&mut ty);
         }
         let spelled = kernel.name.splitn(6, ", ").nth(5).and_then(|rest| rest.strip_suffix('>'));
@@ -65,129 +72,120 @@ impl Answer {
     }
 }
 
-impl Probe<'_> {
-    /// Takes the answers out of `host`, which was read from `lowered`.
-    pub fn read(&self, host: &mut Signatures, lowered: &str) -> Signatures {
-        let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
-        let spelled: Vec<Kernel> =
-            host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED)).collect();
-        host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
-        let (of_types, slots): (Vec<_>, Vec<_>) =
-            answers.into_iter().partition(|([item, _], _)| *item == 0);
-        let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect();
-        let slots: BTreeMap<[u64; 2], Answer> = slots.into_iter().collect();
+/// Takes the answers out of `host`, which was read from `lowered`.
+pub fn read(probe: &Probe<'_>, host: &mut Signatures, lowered: &str) -> Signatures {
+    let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
+    let spelled: Vec<Kernel> =
+        host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED)).collect();
+    host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
+    let (of_types, slots): (Vec<_>, Vec<_>) =
+        answers.into_iter().partition(|([item, _], _)| *item == 0);
+    let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect();
+    let slots: BTreeMap<[u64; 2], Answer> = slots.into_iter().collect();
 
-        let known = of_types.iter().filter_map(|answer| match (&answer.ty, answer.kind) {
-            (Type::Record(name), Kind::Plain) => Some((name.as_str(), Known::Plain(answer.layout))),
-            (Type::Record(name), Kind::Class) => Some((name.as_str(), Known::Class)),
-            _ => None,
-        });
-        let crossing = Crossing::new(&host.records, known.collect());
-        let mut api = Signatures::default();
-        for (number, asked) in (FIRST_FUNCTION..).zip(&self.functions) {
-            let answers: Vec<&Answer> =
-                slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
-            match function(asked, &answers, &crossing) {
-                Ok(mut function) => {
-                    let own = spelled
-                        .iter()
-                        .filter(|kernel| kernel.symbol == format!("{SPELLED}{number}"));
-                    own.flat_map(|kernel| &kernel.parameters)
-                        .for_each(|pointer| respell(&mut function, pointer.ty.innermost()));
-                    api.functions.push(function);
-                }
-                Err(reason) => api.refused.push((asked.name.clone(), reason)),
-            }
+    let known = of_types.iter().filter_map(|answer| match (&answer.ty, answer.kind) {
+        (Type::Record(name), TypeClass::Plain) => {
+            Some((name.as_str(), Known::Plain(answer.layout)))
         }
-        api.records = crossing.truncate(&api, &|name| self.is_own(name) || is_toolkit_type(name));
-        api.enums = self.enums(&of_types, lowered);
-        api.prune_records();
-        let new_names = api.records.iter().filter_map(|(name, record)| {
-            let new_name = match self.is_own(name) {
-                true => self.alias_of(name, &slots)?,
-                // The header must not define what the toolkit's or the system's headers do.
-                false if record.layout.is_none() => return None,
-                false if is_toolkit_type(name) => format!("cuda::{}", name.trim_start_matches('_')),
-                false => format!("foreign::{name}"),
-            };
-            Some((name.clone(), new_name))
-        });
-        for (old, new) in new_names.collect::<Vec<_>>() {
-            if !api.records.contains_key(&new) {
-                rename(&mut api, &old, &new);
+        (Type::Record(name), TypeClass::Class) => Some((name.as_str(), Known::Class)),
+        _ => None,
+    });
+    let rules = FfiRules::new(&host.records, known.collect());
+    let mut api = Signatures::default();
+    for (number, asked) in (FIRST_FUNCTION..).zip(&probe.functions) {
+        let answers: Vec<&Answer> =
+            slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
+        match function(asked, &answers, &rules) {
+            Ok(mut function) => {
+                let own =
+                    spelled.iter().filter(|kernel| kernel.symbol == format!("{SPELLED}{number}"));
+                own.flat_map(|kernel| &kernel.parameters)
+                    .for_each(|pointer| respell(&mut function, pointer.ty.innermost()));
+                api.functions.push(function);
             }
+            Err(reason) => api.refused.push((asked.name.clone(), reason)),
         }
-        api
     }
-
-    /// Every function, for a compiler that gave no answers.
-    pub fn refuse_all(&self, reason: &str) -> Signatures {
-        let refused =
-            self.functions.iter().map(|function| (function.name.clone(), reason.to_owned()));
-        Signatures { refused: refused.collect(), ..Signatures::default() }
-    }
-
-    fn is_own(&self, name: &str) -> bool {
-        // An unnamed member's type is called after the class that holds it.
-        !self.outline.named(stem(name.split("::{").next().unwrap_or(name))).is_empty()
-    }
-
-    /// What the project calls an instance of a template, or a C struct that it names twice.
-    fn alias_of(&self, record: &str, slots: &BTreeMap<[u64; 2], Answer>) -> Option<String> {
-        self.types.iter().zip(0..).find_map(|((item, name), slot)| {
-            let is_record =
-                matches!(&slots.get(&[ALIASES, slot])?.ty, Type::Record(name) if name == record);
-            (is_record && item.head.alias && item.class.is_none()).then_some(())?;
-            match item.is_class() {
-                true => {
-                    let is_pointer = self.outline.text(item.trailer.start) == "*";
-                    Some(format!(
-                        "{}{}",
-                        item.scope,
-                        item.head.names.get(1).filter(|_| !is_pointer)?
-                    ))
-                }
-                false => record.contains('<').then(|| name.trim_start_matches("::").to_owned()),
-            }
-        })
-    }
-
-    fn enums(&self, answers: &[Answer], lowered: &str) -> Vec<Enumeration> {
-        let own = || {
-            answers
-                .iter()
-                .filter(|answer| answer.kind == Kind::Enum && self.is_own(&answer.spelled))
+    api.records = rules.visible_records(&api, &|name| is_own(probe, name) || is_toolkit_type(name));
+    api.enums = enums(probe, &of_types, lowered);
+    api.prune_records();
+    let new_names = api.records.iter().filter_map(|(name, record)| {
+        let new_name = match is_own(probe, name) {
+            true => alias_of(probe, name, &slots)?,
+            // The header must not define what the toolkit's or the system's headers do.
+            false if record.layout.is_none() => return None,
+            false if is_toolkit_type(name) => format!("cuda::{}", name.trim_start_matches('_')),
+            false => format!("foreign::{name}"),
         };
-        let names: Vec<&str> = own().map(|answer| answer.spelled.as_str()).collect();
-        if names.is_empty() {
-            return Vec::new();
+        Some((name.clone(), new_name))
+    });
+    let mut taken: BTreeSet<String> = api.records.keys().cloned().collect();
+    let new_names: BTreeMap<_, _> =
+        new_names.filter(|(_, new)| taken.insert(new.clone())).collect();
+    api.rename_records(&|name| {
+        if let Some(new) = new_names.get(name) {
+            new.clone_into(name);
         }
-        let mut values = enumerators(lowered, &names);
-        let enumeration = |answer: &Answer| {
-            let (Type::Scalar(integer), name) =
-                (&answer.ty, answer.spelled.replace(&format!("{ANONYMOUS}::"), ""))
-            else {
-                return None;
-            };
-            let items =
-                self.outline.named(stem(&name)).iter().map(|index| &self.outline.items[*index]);
-            let is_scoped = items.flat_map(|item| item.signature()).any(|at| {
-                self.outline.text(at) == "enum"
-                    && matches!(self.outline.text(at + 1), "class" | "struct")
-            });
-            let scope = if is_scoped {
-                format!("{name}::")
-            } else {
-                name.strip_suffix(stem(&name))?.to_owned()
-            };
-            let values = values
-                .remove(&answer.spelled)?
-                .into_iter()
-                .map(|(each, value)| (format!("{scope}{each}"), value));
-            Some(Enumeration { integer: *integer, values: values.collect(), name })
-        };
-        own().filter_map(enumeration).collect()
+    });
+    api
+}
+
+fn is_own(probe: &Probe<'_>, name: &str) -> bool {
+    // An unnamed member's type is called after the class that holds it.
+    !probe.outline.named(base_name(name.split("::{").next().unwrap_or(name))).is_empty()
+}
+
+/// What the project calls an instance of a template, or a C struct that it names twice.
+fn alias_of(probe: &Probe<'_>, record: &str, slots: &BTreeMap<[u64; 2], Answer>) -> Option<String> {
+    probe.types.iter().zip(0..).find_map(|((item, name), slot)| {
+        let is_record =
+            matches!(&slots.get(&[ALIASES, slot])?.ty, Type::Record(name) if name == record);
+        (is_record && item.head.alias && item.class.is_none()).then_some(())?;
+        match item.is_class() {
+            true => {
+                let is_pointer = probe.outline.text(item.trailer.start) == "*";
+                Some(format!("{}{}", item.scope, item.head.names.get(1).filter(|_| !is_pointer)?))
+            }
+            false => record.contains('<').then(|| name.trim_start_matches("::").to_owned()),
+        }
+    })
+}
+
+fn enums(probe: &Probe<'_>, answers: &[Answer], lowered: &str) -> Vec<Enumeration> {
+    let own = || {
+        answers
+            .iter()
+            .filter(|answer| answer.kind == TypeClass::Enum && is_own(probe, &answer.spelled))
+    };
+    let names: Vec<&str> = own().map(|answer| answer.spelled.as_str()).collect();
+    if names.is_empty() {
+        return Vec::new();
     }
+    let mut values = enumerators(lowered, &names);
+    let enumeration = |answer: &Answer| {
+        let (Type::Scalar(integer), name) =
+            (&answer.ty, answer.spelled.replace(&format!("{ANONYMOUS}::"), ""))
+        else {
+            return None;
+        };
+        let items =
+            probe.outline.named(base_name(&name)).iter().map(|index| &probe.outline.items[*index]);
+        let is_scoped = items.flat_map(|item| item.signature()).any(|at| {
+            probe.outline.text(at) == "enum"
+                && matches!(probe.outline.text(at + 1), "class" | "struct")
+        });
+        let scope = if is_scoped {
+            format!("{name}::")
+        } else {
+            name.strip_suffix(base_name(&name))?.to_owned()
+        };
+        let values = values
+            .remove(&answer.spelled)?
+            .into_iter()
+            .map(|(each, value)| (format!("{scope}{each}"), value));
+        Some(Enumeration { integer: *integer, values: values.collect(), name })
+    };
+    own().filter_map(enumeration).collect()
 }
 
 /// Takes from `spelled`, the function's type, which of its integers are `size_t` and its like.
@@ -209,7 +207,7 @@ fn respell(function: &mut Function, spelled: &Type) {
 }
 
 /// `answers` are for its result and each of its parameters.
-fn function(asked: &Asked, answers: &[&Answer], crossing: &Crossing) -> Result<Function, String> {
+fn function(asked: &Asked, answers: &[&Answer], rules: &FfiRules) -> Result<Function, String> {
     if asked.is_variadic {
         return Err("it takes `...`, whose types are not known".to_owned());
     }
@@ -230,12 +228,12 @@ fn function(asked: &Asked, answers: &[&Answer], crossing: &Crossing) -> Result<F
     let crosses = |what: String, answer: &Answer| {
         let in_callback = matches!(answer.ty.innermost(), Type::Function { .. });
         let verdict = match (&answer.ty, answer.kind) {
-            (_, Kind::Member) => Err("it points to a member of a class".to_owned()),
+            (_, TypeClass::Member) => Err("it points to a member of a class".to_owned()),
             _ if answer.is_complex => {
                 Err("Rust has no such number; pass a struct of its two parts".to_owned())
             }
             (Type::Void, _) if answer.spelled == "void" => Ok(()),
-            (Type::Scalar(Scalar::F16 | Scalar::Bf16), Kind::Other) => {
+            (Type::Scalar(Scalar::F16 | Scalar::Bf16), TypeClass::Other) => {
                 Err("Rust has no such number".to_owned())
             }
             _ if in_callback
@@ -244,7 +242,7 @@ fn function(asked: &Asked, answers: &[&Answer], crossing: &Crossing) -> Result<F
                 Err("the compiler does not say which of a callback's integers have 128 bits"
                     .to_owned())
             }
-            (ty, _) => crossing.by_value(ty),
+            (ty, _) => rules.by_value(ty),
         };
         let is_unknown_callback = matches!(&answer.ty, Type::Pointer { to, .. } if matches!(**to, Type::Opaque(Layout { size: 0, .. })));
         let name = match answer.spelled.as_str() {

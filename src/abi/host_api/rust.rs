@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::arrangement::{Arrangement, Member};
 use super::names::{self, Names};
-use crate::abi::signature::{Record, Scalar, Signatures, Type};
+use crate::abi::shape::{Content, Member, Shape, shapes};
+use crate::abi::signature::{Scalar, Signatures, Type};
 use crate::util::text::{join, one_line};
 
 /// Items for a library's generated module. Empty if it has no C interface.
@@ -56,7 +56,8 @@ impl fmt::Display for Declarations<'_> {
             }
             writeln!(f)?;
         }
-        self.api.records.iter().try_for_each(|(name, record)| self.record(f, name, record))?;
+        let shapes = shapes(&self.api.records, &|_| false);
+        self.api.records.keys().try_for_each(|name| self.record(f, name, shapes.get(&**name)))?;
         writeln!(f, "    unsafe extern \"C\" {{")?;
         for (function, name) in self.api.functions.iter().zip(&self.names.functions) {
             writeln!(f, "        /// The library's `{}`.", one_line(&function.name))?;
@@ -79,9 +80,14 @@ impl fmt::Display for Declarations<'_> {
 }
 
 impl Declarations<'_> {
-    fn record(&self, f: &mut fmt::Formatter<'_>, original: &str, record: &Record) -> fmt::Result {
+    fn record(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        original: &str,
+        shape: Option<&Shape>,
+    ) -> fmt::Result {
         let (name, original) = (self.names.of(original), one_line(original));
-        let Some(arrangement) = Arrangement::of(record, &self.api.records) else {
+        let Some(shape) = shape.filter(|shape| shape.is_plain) else {
             return writeln!(
                 f,
                 "    /// `{original}`, which only the library looks into.
@@ -93,41 +99,16 @@ impl Declarations<'_> {
     }}\n"
             );
         };
-        let layout = arrangement.layout;
-        let repr = match (arrangement.is_packed, arrangement.is_raised) {
-            (true, _) => format!("C, packed({})", layout.align),
-            (_, true) => format!("C, align({})", layout.align),
-            _ => "C".to_owned(),
+        let field = |(member, name): (&Member, String)| match member.content {
+            Content::Field(field) => [name, self.ty(&field.ty)],
+            _ => [name, format!("[u8; {}]", member.layout.size)],
         };
-        let (keyword, derived) = match (record.is_union, arrangement.is_comparable) {
-            (true, _) => ("union", ""),
-            (_, true) => ("struct", ", Debug, PartialEq"),
-            _ => ("struct", ", Debug"),
-        };
-        writeln!(
-            f,
-            "    /// `{original}`.\n    #[repr({repr})]\n    #[derive(Clone, Copy{derived})]\n    pub {keyword} {name} {{"
-        )?;
-        let members: Vec<_> =
-            arrangement.members.iter().zip(names::of_members(&arrangement.members)).collect();
-        for (member, member_name) in &members {
-            let (offset, ty) = match member {
-                Member::Field(field) => (field.offset, self.ty(&field.ty)),
-                Member::Padding { offset, size } => (*offset, format!("[u8; {size}]")),
-            };
-            writeln!(f, "        /// At byte {offset}.\n        pub {member_name}: {ty},")?;
-        }
-        writeln!(
-            f,
-            "    }}
-    impl ::core::default::Default for {name} {{
-        fn default() -> Self {{
-            // SAFETY: it holds numbers, raw pointers and optional callbacks, which can all be zero.
-            unsafe {{ ::core::mem::zeroed() }}
-        }}
-    }}"
-        )?;
-        if record.is_union {
+        let fields: Vec<_> =
+            shape.members.iter().zip(names::of_members(&shape.members)).map(field).collect();
+        let mut text = format!("/// `{original}`.\n");
+        shape.write_rust(&mut text, name, &fields)?;
+        text.lines().try_for_each(|line| writeln!(f, "    {line}"))?;
+        if shape.is_union {
             writeln!(
                 f,
                 "    impl ::core::fmt::Debug for {name} {{
@@ -137,22 +118,7 @@ impl Declarations<'_> {
     }}"
             )?;
         }
-        writeln!(
-            f,
-            "    const _: () = {{\n        assert!(::core::mem::size_of::<{name}>() == {});",
-            layout.size
-        )?;
-        writeln!(f, "        assert!(::core::mem::align_of::<{name}>() == {});", layout.align)?;
-        for (member, member_name) in &members {
-            if let Member::Field(field) = member {
-                writeln!(
-                    f,
-                    "        assert!(::core::mem::offset_of!({name}, {member_name}) == {});",
-                    field.offset
-                )?;
-            }
-        }
-        writeln!(f, "    }};\n")
+        writeln!(f)
     }
 
     fn ty(&self, ty: &Type) -> String {

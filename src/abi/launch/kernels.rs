@@ -3,11 +3,18 @@
 use std::collections::HashMap;
 use std::fmt::{self, Write};
 
-use super::names::{Scope, camel, snake, type_word};
+use super::names::{camel, snake, type_word};
+use super::settings::{Binding, SourceModule};
 use super::types::{Types, unqualified};
-use super::{Binding, Source};
+use crate::abi::identifiers::Scope;
 use crate::abi::signature::{Kernel, Signatures, Space, Symbol, Type};
 use crate::util::text::join;
+
+/// The lints of the including crate are not for generated code.
+pub const ALLOW: &str = "#[allow(warnings, unused, unsafe_code, nonstandard_style, rust_2018_idioms, \
+    unreachable_pub, unused_qualifications, trivial_casts, trivial_numeric_casts, \
+    missing_debug_implementations, missing_copy_implementations, missing_docs, \
+    clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]";
 
 /// The methods that every `Module` has.
 const METHODS: &str = "load compiled_arch cu_module clone";
@@ -16,7 +23,7 @@ const METHODS: &str = "load compiled_arch cu_module clone";
 pub fn write(
     out: &mut String,
     types: &Types<'_>,
-    source: &Source,
+    source: &SourceModule,
     signatures: &Signatures,
 ) -> fmt::Result {
     let mut scope = Types::scope();
@@ -27,15 +34,16 @@ pub fn write(
             writeln!(out, "#[allow(unused_imports)]\npub use super::__types::{shared} as {own};")?;
         }
     }
-    writeln!(out, "\n/// A type for each kernel, which `Module` hands out.\n{}", super::ALLOW)?;
+    writeln!(out, "\n/// A type for each kernel, which `Module` hands out.\n{ALLOW}")?;
     writeln!(
         out,
         "pub mod launchers {{\nuse super::super::{{__runtime as rt, __types as types}};"
     )?;
     write_source(out, source, signatures)?;
-    write_module(out, types.launchers.binding)?;
+    write_module(out, types.settings.binding)?;
 
-    let (mut methods, mut handles) = (Scope::new(METHODS), Scope::new("Module Result Into Clone"));
+    let (mut methods, mut handles) =
+        (Scope::new(&[METHODS]), Scope::new(&["Module Result Into Clone"]));
     let mut launchers = String::new();
     for (index, (kernel, wanted)) in
         signatures.kernels.iter().zip(names(&signatures.kernels)).enumerate()
@@ -90,8 +98,8 @@ fn item(name: &str, symbols: &str, archs: &[String], kernel: Option<&Kernel>) ->
     )
 }
 
-fn write_source(out: &mut String, source: &Source, signatures: &Signatures) -> fmt::Result {
-    let Source { name, features, code_for, .. } = source;
+fn write_source(out: &mut String, source: &SourceModule, signatures: &Signatures) -> fmt::Result {
+    let SourceModule { name, features, code_for, .. } = source;
     let line = |k: &Kernel| format!("        {},\n", item(&k.name, &k.symbol, &k.archs, Some(k)));
     let kernels = join(signatures.kernels.iter().map(line), "");
     writeln!(
@@ -167,7 +175,7 @@ fn write_launcher(
     handle: &str,
     kernel: &Kernel,
 ) -> fmt::Result {
-    let mut scope = Scope::new("__SOURCE");
+    let mut scope = Scope::new(&["__SOURCE"]);
     let (mut parameters, mut addresses, mut arguments) = (String::new(), String::new(), Vec::new());
     let names: Vec<String> = kernel.parameters.iter().map(|each| scope.claim(&each.name)).collect();
     let (stream, launch) = (scope.claim("stream"), scope.claim("launch"));

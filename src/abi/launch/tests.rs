@@ -1,7 +1,10 @@
-use super::*;
+use super::generate::Generated;
+use super::{Binding, Launchers, SourceModule};
+use crate::arch::Version;
+use crate::error::Result;
 
 fn generate(sources: &[(&str, &str)], rust_types: &[(&str, &str)]) -> Result<Generated> {
-    let source = |(name, items): &(&str, &str)| Source {
+    let source = |(name, items): &(&str, &str)| SourceModule {
         name: (*name).to_owned(),
         signatures: format!("cubuild-signatures 1\n{items}").parse().unwrap(),
         features: Vec::new(),
@@ -13,7 +16,7 @@ fn generate(sources: &[(&str, &str)], rust_types: &[(&str, &str)]) -> Result<Gen
         toolkit: Some(Version::new(13, 0)),
         min_arch: None,
     };
-    launchers.generate(&sources.iter().map(source).collect::<Vec<_>>())
+    super::generate(&launchers, &sources.iter().map(source).collect::<Vec<_>>())
 }
 
 const USES_JOB: &str =

@@ -2,27 +2,33 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::names::{Scope, camel};
-use super::{EXPORTS, Launchers};
+use super::names::camel;
+use super::settings::Launchers;
+use crate::abi::identifiers::Scope;
+use crate::abi::shape::representable;
 use crate::abi::signature::{Layout, Records, Scalar, Signatures, Type};
 
 /// What the generated modules already mean by these names.
 const PRELUDE: &str = "Module Option Result Box Vec String Clone Copy Default Into From Sized";
 
-pub const HALVES: [(Scalar, &str, &str); 2] =
-    [(Scalar::F16, "__half", "F16"), (Scalar::Bf16, "__nv_bfloat16", "Bf16")];
+/// What the top of the generated file takes from the runtime.
+pub const EXPORTS: &str = "AnyBuffer AnyBufferMut Buffer BufferMut ConstSymbol Dimensions Error \
+    ErrorKind Extent Launch Limits Null Ptr Symbol context";
+
+/// The 16-bit floats, in C++ and in Rust.
+pub const HALVES: [(&str, &str); 2] = [("__half", "F16"), ("__nv_bfloat16", "Bf16")];
 
 pub struct Types<'a> {
     pub records: Records,
     /// The Rust name of each record that has a definition.
     pub names: BTreeMap<String, String>,
     pub opaque: BTreeMap<(u64, u64), String>,
-    pub launchers: &'a Launchers,
+    pub settings: &'a Launchers,
 }
 
 impl<'a> Types<'a> {
     /// Renames, in `sources`, the records that mean different things in two of them.
-    pub fn new(launchers: &'a Launchers, sources: &mut [(&str, Signatures)]) -> Self {
+    pub fn new(settings: &'a Launchers, sources: &mut [(&str, Signatures)]) -> Self {
         let ambiguous = ambiguous(sources);
         let mut records = Records::new();
         for (source, signatures) in sources.iter_mut() {
@@ -31,7 +37,7 @@ impl<'a> Types<'a> {
                     *name = qualified(source, name);
                 }
             };
-            rename(signatures, &qualify);
+            signatures.rename_records(&qualify);
             let defined = signatures.records.iter().filter(|(_, record)| record.layout.is_some());
             records.extend(defined.map(|(name, record)| (name.clone(), record.clone())));
         }
@@ -46,20 +52,18 @@ impl<'a> Types<'a> {
                 opaque.entry((size, align)).or_insert_with(name);
             }
         }
-        Self { records, names, opaque, launchers }
+        Self { records, names, opaque, settings }
     }
 
     /// A scope in which no record can take a name that means something else.
     pub fn scope() -> Scope {
-        static RESERVED: std::sync::LazyLock<String> =
-            std::sync::LazyLock::new(|| format!("{PRELUDE} F16 Bf16 {}", EXPORTS.join(" ")));
-        Scope::new(&RESERVED)
+        Scope::new(&[PRELUDE, "F16 Bf16", EXPORTS])
     }
 
     /// The type that the crate gave for a C++ one.
     pub fn given(&self, name: &str) -> Option<&str> {
         let name = unqualified(name);
-        let mut given = self.launchers.rust_types.iter().rev();
+        let mut given = self.settings.rust_types.iter().rev();
         given.find(|(cpp, _)| same_name(cpp, name)).map(|(_, rust)| rust.as_str())
     }
 
@@ -86,12 +90,6 @@ impl<'a> Types<'a> {
     pub fn is_unknown(&self, ty: &Type) -> bool {
         ty.layout(&self.records).is_none()
     }
-}
-
-/// Rust's sizes are multiples of their alignments, which an attribute in C can undo.
-pub fn representable(Layout { size, align }: Layout) -> Layout {
-    const LARGEST_ALIGN: u32 = 29;
-    Layout { size, align: align.min(1 << size.trailing_zeros().min(LARGEST_ALIGN)) }
 }
 
 pub fn same_name(a: &str, b: &str) -> bool {
@@ -125,25 +123,5 @@ fn ambiguous(sources: &[(&str, Signatures)]) -> BTreeSet<String> {
         if ambiguous.len() == known {
             return ambiguous;
         }
-    }
-}
-
-fn rename(signatures: &mut Signatures, change: &dyn Fn(&mut String)) {
-    fn within(ty: &mut Type, change: &dyn Fn(&mut String)) {
-        match ty {
-            Type::Pointer { to: inner, .. } | Type::Array { of: inner, .. } => {
-                within(inner, change)
-            }
-            Type::Record(name) => change(name),
-            _ => {}
-        }
-    }
-    let parameters = signatures.kernels.iter_mut().flat_map(|kernel| &mut kernel.parameters);
-    parameters.for_each(|parameter| within(&mut parameter.ty, change));
-    signatures.symbols.iter_mut().for_each(|symbol| within(&mut symbol.ty, change));
-    for (mut name, mut record) in std::mem::take(&mut signatures.records) {
-        change(&mut name);
-        record.fields.iter_mut().for_each(|field| within(&mut field.ty, change));
-        signatures.records.insert(name, record);
     }
 }

@@ -1,6 +1,11 @@
 //! The toolkit's own types, which the device pass names and often does not define.
 
-use super::{Field, Layout, Record, Scalar, Type};
+use super::types::{Field, Layout, Record, Scalar, Type};
+
+/// Whether `name` is one of the toolkit's vectors or small floats.
+pub fn is_toolkit_type(name: &str) -> bool {
+    record(name, 8).is_some()
+}
 
 /// `long` is the size of C's `long` on the host.
 pub fn record(name: &str, long: u64) -> Option<Record> {

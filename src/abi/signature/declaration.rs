@@ -1,6 +1,8 @@
 //! The syntax of C declarations, as nvcc's device pass prints them.
 
-const DEEPEST: usize = 64;
+use crate::abi::cxx::{Lexer, in_word};
+
+const MAX_DEPTH: usize = 64;
 
 /// One declared name. Nothing here is looked up yet.
 #[derive(Clone, Debug, Default)]
@@ -57,13 +59,9 @@ pub struct Body<'a> {
     pub attributes: Attributes,
 }
 
-pub fn is_word_byte(byte: u8) -> bool {
-    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
-}
-
 #[derive(Clone)]
 pub struct Parser<'a> {
-    text: &'a str,
+    lexer: Lexer<'a>,
     /// The current token, which is empty at the end.
     token: &'a str,
     end: usize,
@@ -72,27 +70,17 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn at(text: &'a str, offset: usize) -> Self {
-        let mut parser = Self { text, token: "", end: offset, depth: 0 };
+        let lexer = Lexer::within(text, offset..text.len(), 0, 0);
+        let mut parser = Self { lexer, token: "", end: offset, depth: 0 };
         parser.advance();
         parser
     }
 
     /// Returns the current token and moves to the next.
     pub fn advance(&mut self) -> &'a str {
-        let bytes = self.text.as_bytes();
-        let run = |mut at: usize, wanted: fn(u8) -> bool| {
-            while at < bytes.len() && wanted(bytes[at]) {
-                at += 1;
-            }
-            at
-        };
-        let mut start = run(self.end, |byte| byte.is_ascii_whitespace());
-        while bytes.get(start) == Some(&b'#') {
-            let line_end = run(start, |byte| byte != b'\n');
-            start = run(line_end, |byte| byte.is_ascii_whitespace());
-        }
-        self.end = run(start, is_word_byte).max(start + 1).min(bytes.len());
-        std::mem::replace(&mut self.token, &self.text[start..self.end])
+        let next = self.lexer.next();
+        self.end = next.map_or(self.end, |token| token.end());
+        std::mem::replace(&mut self.token, next.map_or("", |token| token.text))
     }
 
     pub fn eat(&mut self, token: &str) -> bool {
@@ -104,7 +92,7 @@ impl<'a> Parser<'a> {
     }
 
     fn at_word(&self) -> bool {
-        self.token.bytes().next().is_some_and(is_word_byte)
+        self.token.bytes().next().is_some_and(in_word)
     }
 
     fn number(&mut self) -> Option<u64> {
@@ -205,7 +193,7 @@ impl<'a> Parser<'a> {
         let wrapped = self.eat("__val_param");
         if self.eat("(") {
             self.depth += 1;
-            inner = (self.depth < DEEPEST).then(|| self.declarator(declaration))??;
+            inner = (self.depth < MAX_DEPTH).then(|| self.declarator(declaration))??;
             self.depth -= 1;
             self.eat(")").then_some(())?;
         } else if !wrapped && self.at_word() {
@@ -213,7 +201,7 @@ impl<'a> Parser<'a> {
             declaration.name = self.advance();
         }
         let outermost = derived.len();
-        while derived.len() < DEEPEST {
+        while derived.len() < MAX_DEPTH {
             let after = self.end;
             let suffix = if self.eat("(") {
                 self.parenthesised().map(|_| Derived::Function(after))?
@@ -233,7 +221,7 @@ impl<'a> Parser<'a> {
     pub fn body(&mut self, keyword: &str) -> Option<Body<'a>> {
         let mut body = Body { is_union: keyword == "union", ..Body::default() };
         self.depth += 1;
-        (self.depth < DEEPEST && self.eat("{")).then_some(())?;
+        (self.depth < MAX_DEPTH && self.eat("{")).then_some(())?;
         while !self.eat("}") {
             body.members.push(self.declaration()?);
             self.eat(";").then_some(())?;

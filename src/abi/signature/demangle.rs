@@ -3,9 +3,9 @@
 /// Stands for an unnamed namespace, whose mangled name depends on the source's folder.
 pub const ANONYMOUS: &str = "{anonymous}";
 
-const DEEPEST: usize = 96;
+const MAX_DEPTH: usize = 96;
 /// Substitutions can double a name's length at every step.
-const LONGEST: usize = 1 << 16;
+const MAX_LENGTH: usize = 1 << 16;
 
 /// A name that is not mangled, or that cannot be read, is returned as it is.
 pub fn demangle(symbol: &str) -> String {
@@ -16,6 +16,20 @@ pub fn demangle(symbol: &str) -> String {
     };
     let name = symbol.strip_prefix("_Z").and_then(read);
     name.unwrap_or_else(|| symbol.to_owned())
+}
+
+/// A C++ name without its scopes and template arguments.
+pub fn base_name(name: &str) -> &str {
+    let (mut depth, mut start, mut end) = (0_usize, 0, None);
+    for (at, byte) in name.bytes().enumerate() {
+        match byte {
+            b'<' => (depth, end) = (depth + 1, end.or(Some(at))),
+            b'>' => depth = depth.saturating_sub(1),
+            b':' if depth == 0 => (start, end) = (at + 1, None),
+            _ => {}
+        }
+    }
+    &name[start..end.unwrap_or(name.len())]
 }
 
 /// With `-rdc`, a `static` name is `__nv_static_LENGTH_ID_NAME`, and the ID depends on the folder.
@@ -49,21 +63,21 @@ impl<'a> Reader<'a> {
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
-        let result = (self.depth < DEEPEST).then(|| read(self))?;
+        let result = (self.depth < MAX_DEPTH).then(|| read(self))?;
         self.depth -= 1;
         result
     }
 
     fn remember(&mut self, text: String) -> Option<String> {
         self.substitutions.push(text.clone());
-        (text.len() < LONGEST).then_some(text)
+        (text.len() < MAX_LENGTH).then_some(text)
     }
 
     /// Items up to the `E` that closes them.
     fn list(&mut self, item: fn(&mut Self) -> Option<String>) -> Option<String> {
         let mut list = String::new();
         while !self.eat("E") {
-            let item = self.nested(item).filter(|_| list.len() < LONGEST)?;
+            let item = self.nested(item).filter(|_| list.len() < MAX_LENGTH)?;
             if !list.is_empty() && !item.is_empty() {
                 list += ", ";
             }
@@ -330,6 +344,12 @@ mod tests {
         for (symbol, name) in cases {
             assert_eq!(demangle(symbol), name);
         }
+    }
+
+    #[test]
+    fn a_base_name_has_no_scope_and_no_arguments() {
+        assert_eq!(super::base_name("a::Box<b::C<1>>::Inner<d::E>"), "Inner");
+        assert_eq!(super::base_name("{anonymous}::k"), "k");
     }
 
     #[test]

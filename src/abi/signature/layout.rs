@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::builtin;
 use super::declaration::{Base, Body, Declaration, Derived, Parser};
 use super::demangle::demangle;
 use super::lowered::Lowered;
+use super::types::{Field, Layout, Record, Records, Scalar, Type};
 use super::wide::{self, WideStatements};
-use super::{Field, Layout, Record, Records, Scalar, Type, builtin};
 
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 /// Far above any device's memory, and low enough that sums of bits cannot overflow.
-const LARGEST: u64 = 1 << 48;
+const MAX_SIZE: u64 = 1 << 48;
 const PADDING: &str = "__nv_no_debug_dummy";
 
 pub struct Resolved {
@@ -58,7 +59,7 @@ impl<'a> Resolver<'a> {
 
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
-        let result = if self.depth < DEEPEST { work(self) } else { None };
+        let result = if self.depth < MAX_DEPTH { work(self) } else { None };
         self.depth -= 1;
         result
     }
@@ -178,7 +179,7 @@ impl<'a> Resolver<'a> {
             self.define(name);
         }
         let layout = ty.layout(&self.records);
-        layout.filter(|layout| layout.size < LARGEST)
+        layout.filter(|layout| layout.size < MAX_SIZE)
     }
 
     /// Defines every record that has been named, and those that they name.
@@ -242,7 +243,7 @@ impl<'a> Resolver<'a> {
             let packed = body.attributes.packed || member.attributes.packed;
             let member_align = if packed { 1 } else { natural.align };
             let member_align = member_align.max(resolved.align.unwrap_or(1));
-            let member_align = member_align.min(pack.unwrap_or(LARGEST));
+            let member_align = member_align.min(pack.unwrap_or(MAX_SIZE));
             let unit = member_align * 8;
             let from = if body.is_union { 0 } else { end_bit };
             let start = match member.bits {
@@ -253,7 +254,7 @@ impl<'a> Resolver<'a> {
                 _ => from.checked_next_multiple_of(unit)?,
             };
             end_bit = end_bit.max(start + member.bits.unwrap_or(natural.size * 8));
-            (end_bit < LARGEST).then_some(())?;
+            (end_bit < MAX_SIZE).then_some(())?;
             padded = member.name.starts_with(PADDING);
             if !padded && (member.bits.is_none() || !member.name.is_empty()) {
                 align = align.max(member_align);

@@ -1,6 +1,6 @@
 //! The entries and variables that a PTX module declares.
 
-use super::{Layout, Space};
+use super::types::{Layout, Space};
 
 #[derive(Debug, Default)]
 pub struct Module<'a> {

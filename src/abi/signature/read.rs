@@ -6,9 +6,10 @@ use super::declaration::Declaration;
 use super::demangle::demangle;
 use super::layout::Resolver;
 use super::lowered::Lowered;
+use super::ptx;
 use super::stub::Stubs;
+use super::types::{Kernel, Layout, Parameter, Signatures, Symbol, Type, argument_offsets};
 use super::wide::{self, WideStatements};
-use super::{Kernel, Layout, Parameter, Signatures, Symbol, Type, argument_offsets, ptx};
 use crate::error::{Error, Result};
 use crate::util::text::truncate;
 
@@ -24,42 +25,39 @@ pub struct DevicePass<'a> {
     pub preprocessed: &'a str,
 }
 
-impl Signatures {
-    /// Fails only if the PTX cannot be read.
-    pub fn read(pass: &DevicePass<'_>) -> Result<Self> {
-        Self::read_side(pass, false)
-    }
+/// Fails only if the PTX cannot be read.
+pub fn read(pass: &DevicePass<'_>) -> Result<Signatures> {
+    read_side(pass, false)
+}
 
-    /// The same for a pass over the host's text, in which functions keep their types.
-    pub fn read_host(pass: &DevicePass<'_>) -> Result<Self> {
-        Self::read_side(pass, true)
-    }
+/// The same for a pass over the host's text, in which functions keep their types.
+pub fn read_host(pass: &DevicePass<'_>) -> Result<Signatures> {
+    read_side(pass, true)
+}
 
-    fn read_side(pass: &DevicePass<'_>, host: bool) -> Result<Self> {
-        let module = ptx::parse(pass.ptx).map_err(|line| {
-            Error::new("cannot read a kernel's declaration in the PTX")
-                .detail("line", truncate(line))
-        })?;
-        let lowered = Lowered::index(pass.gpu);
-        let stubs = Stubs::parse(pass.stub);
-        let wide = WideStatements::new(pass.preprocessed);
-        let mut measured = BTreeMap::new();
-        loop {
-            let mut reader = Reader {
-                lowered: &lowered,
-                resolver: Resolver::new(&lowered, &wide, measured.clone()),
-                contradicted: BTreeMap::new(),
-            };
-            reader.resolver.host = host;
-            let signatures = reader.signatures(&module, &stubs);
-            let mut contradicted = reader.contradicted;
-            contradicted.retain(|name, _| !measured.contains_key(name));
-            if contradicted.is_empty() {
-                return Ok(signatures);
-            }
-            // Again, since other structs may hold the ones whose size was wrong.
-            measured.extend(contradicted);
+fn read_side(pass: &DevicePass<'_>, host: bool) -> Result<Signatures> {
+    let module = ptx::parse(pass.ptx).map_err(|line| {
+        Error::new("cannot read a kernel's declaration in the PTX").detail("line", truncate(line))
+    })?;
+    let lowered = Lowered::index(pass.gpu);
+    let stubs = Stubs::parse(pass.stub);
+    let wide = WideStatements::new(pass.preprocessed);
+    let mut measured = BTreeMap::new();
+    loop {
+        let mut reader = Reader {
+            lowered: &lowered,
+            resolver: Resolver::new(&lowered, &wide, measured.clone()),
+            contradicted: BTreeMap::new(),
+        };
+        reader.resolver.host = host;
+        let signatures = reader.signatures(&module, &stubs);
+        let mut contradicted = reader.contradicted;
+        contradicted.retain(|name, _| !measured.contains_key(name));
+        if contradicted.is_empty() {
+            return Ok(signatures);
         }
+        // Again, since other structs may hold the ones whose size was wrong.
+        measured.extend(contradicted);
     }
 }
 

@@ -1,10 +1,11 @@
 //! The signatures file: what the compiler said, kept for builds that do not ask it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::fmt;
 
-use super::{Signatures, text};
+use super::merge::recall;
+use super::text;
+use super::types::Signatures;
 use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::util::text::{join, truncate};
@@ -17,7 +18,7 @@ const UPDATE: &str = "build with CUBUILD_UPDATE=1 where there is a CUDA toolkit,
 /// A section's key is its output's name, followed for a module by `/` and the source's name.
 #[derive(Debug)]
 pub struct Store {
-    path: PathBuf,
+    path: String,
     update: bool,
     exists: bool,
     sections: BTreeMap<String, Signatures>,
@@ -27,33 +28,21 @@ pub struct Store {
 }
 
 impl Store {
-    /// `update` says whether [`finish`](Self::finish) may write the file.
-    pub fn open(path: &Path, update: bool) -> Result<Self> {
-        let bytes = match fs::read(path) {
-            Ok(bytes) => Some(bytes),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-            Err(cause) => return Err(Error::io("read the signatures file", path, &cause)),
-        };
-        let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-        let sections = parse(&text).map_err(|cause| {
+    /// `file` is the text at `path`, if there is any. `update` says whether it may be replaced.
+    pub fn new(path: String, file: Option<&str>, update: bool) -> Result<Self> {
+        let text = file.unwrap_or_default();
+        let sections = parse(text).map_err(|cause| {
             let hint = if text.contains(text::FORMAT) {
                 format!("restore it; or delete it, {UPDATE}")
             } else {
                 "give `signatures` the path of a new file: this one is not overwritten".to_owned()
             };
-            Error::new(format!("`{}` is not a usable signatures file", path.display()))
+            Error::new(format!("`{path}` is not a usable signatures file"))
                 .detail("cause", cause.message())
                 .hint(hint)
         })?;
-        Ok(Self {
-            path: path.to_owned(),
-            update: update && !is_downloaded(path),
-            exists: bytes.is_some(),
-            sections,
-            settled: BTreeSet::new(),
-            stale: Vec::new(),
-            compiled: false,
-        })
+        let (exists, settled, stale) = (file.is_some(), BTreeSet::new(), Vec::new());
+        Ok(Self { path, update, exists, sections, settled, stale, compiled: false })
     }
 
     /// The interface to generate from: the compiler's for the architectures `built`, with what the
@@ -73,7 +62,7 @@ impl Store {
         self.compiled = true;
         // A host API is the same for every architecture, so it names none and recalls nothing.
         if !built.is_empty() {
-            signatures.recall(stored.unwrap_or(&Signatures::default()), built);
+            recall(&mut signatures, stored.unwrap_or(&Signatures::default()), built);
         }
         let fresh = to_store(&signatures);
         if !self.update && stored.is_none_or(|old| without_archs(old) != without_archs(&fresh)) {
@@ -83,24 +72,24 @@ impl Store {
         signatures
     }
 
-    /// Writes the file if that was asked for, and returns warnings.
+    /// The text to write, if that was asked for, and warnings.
     /// It fails if nothing was compiled and there is no file to take the compiler's place.
-    pub fn finish(mut self) -> Result<Vec<String>> {
-        let path = self.path.display().to_string();
+    pub fn finish(mut self) -> Result<(Option<String>, Vec<String>)> {
+        let path = &self.path;
         if self.update && self.compiled {
             let output = |key: &str| key.split('/').next().unwrap_or(key).to_owned();
             let outputs: BTreeSet<String> = self.settled.iter().map(|key| output(key)).collect();
             let settled = &self.settled;
             self.sections.retain(|key, _| settled.contains(key) || !outputs.contains(&output(key)));
-            crate::util::files::publish(&self.path, self.to_string())?;
+
             let lacking = |key: &String| {
                 format!(
                     "`{path}` lacks `{key}`: update it for an architecture that builds that source"
                 )
             };
-            return Ok(self.stale.iter().map(lacking).collect());
+            return Ok((Some(self.to_string()), self.stale.iter().map(lacking).collect()));
         }
-        Ok(match (self.exists, &self.stale[..]) {
+        let warnings = match (self.exists, &self.stale[..]) {
             (_, []) => Vec::new(),
             (false, _) if !self.compiled => {
                 return Err(Error::new(format!(
@@ -112,14 +101,9 @@ impl Store {
             (true, stale) => {
                 vec![format!("`{path}` is out of date for `{}`: {UPDATE}", join(stale, "`, `"))]
             }
-        })
+        };
+        Ok((None, warnings))
     }
-}
-
-/// Whether Cargo unpacked the file as part of a dependency, which CUBUILD_UPDATE must not change.
-fn is_downloaded(path: &Path) -> bool {
-    let marks = [".cargo-ok", ".cargo-checksum.json"];
-    path.ancestors().skip(1).any(|folder| marks.iter().any(|mark| folder.join(mark).is_file()))
 }
 
 /// Without what depends on the checkout, or matters only to code that runs.
@@ -149,7 +133,7 @@ fn parse(text: &str) -> Result<BTreeMap<String, Signatures>> {
         if head.keyword != SECTION {
             return Err(head.unreadable());
         }
-        let signatures = to_store(&Signatures::from_lines(items)?);
+        let signatures = to_store(&text::from_lines(items)?);
         if sections.insert(head.rest.to_owned(), signatures).is_some() {
             return Err(Error::new(format!("it has the section `{}` twice", truncate(head.rest))));
         }
@@ -163,11 +147,8 @@ impl fmt::Display for Store {
         writeln!(f, "# Written by cubuild under CUBUILD_UPDATE=1. Commit it.")?;
         for (key, signatures) in &self.sections {
             writeln!(f, "\n{SECTION} {key}")?;
-            signatures.write_items(f)?;
+            text::write_items(signatures, f)?;
         }
         Ok(())
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -43,13 +43,13 @@ struct field::Limbs<8>
 ";
 
 fn types_of_run(pass: &DevicePass<'_>) -> Vec<String> {
-    let run = Signatures::read(pass).unwrap().kernels.remove(1);
+    let run = read(pass).unwrap().kernels.remove(1);
     run.parameters.iter().map(|p| p.ty.to_string()).collect()
 }
 
 #[test]
 fn a_device_pass_gives_kernels_structs_and_symbols() {
-    let signatures = Signatures::read(&SMALL).unwrap();
+    let signatures = read(&SMALL).unwrap();
     assert_eq!(signatures.to_string(), EXPECTED);
     assert_eq!(EXPECTED.parse::<Signatures>().unwrap(), signatures);
 }
@@ -58,7 +58,7 @@ fn a_device_pass_gives_kernels_structs_and_symbols() {
 fn windows_line_ends_change_nothing() {
     let [gpu, stub, ptx] = [SMALL.gpu, SMALL.stub, SMALL.ptx].map(|t| t.replace('\n', "\r\n"));
     let pass = DevicePass { gpu: &gpu, stub: &stub, ptx: &ptx, ..SMALL };
-    let signatures = Signatures::read(&pass).unwrap();
+    let signatures = read(&pass).unwrap();
     assert_eq!(signatures.to_string(), EXPECTED);
     let edited = format!("\u{feff}# a note\r\n{}", EXPECTED.replace('\n', " \r\n"));
     assert_eq!(edited.parse::<Signatures>().unwrap(), signatures);
@@ -74,7 +74,7 @@ fn ptx_alone_gives_opaque_parameters() {
 fn ptx_is_read_however_it_is_laid_out() {
     let ptx = "  .visible\t.entry one(.param .u32 a, /* b; */ .param .u64 c) .maxntid 8, 4 { ret; }\n\
                .entry declared(.param .u32 a);\n.entry none // (no {list)\n{\n}\n";
-    let kernels = Signatures::read(&DevicePass { ptx, ..DevicePass::default() }).unwrap().kernels;
+    let kernels = read(&DevicePass { ptx, ..DevicePass::default() }).unwrap().kernels;
     let found: Vec<_> =
         kernels.iter().map(|k| (&*k.name, k.parameters.len(), k.max_threads)).collect();
     assert_eq!(found, [("none", 0, None), ("one", 2, Some(32))]);
@@ -83,7 +83,7 @@ fn ptx_is_read_however_it_is_laid_out() {
 #[test]
 fn a_struct_that_the_ptx_contradicts_keeps_only_its_layout() {
     let pass = DevicePass { preprocessed: "", ..SMALL };
-    let wide = &Signatures::read(&pass).unwrap().records["Wide"];
+    let wide = &read(&pass).unwrap().records["Wide"];
     assert_eq!(wide.layout, Some(Layout { size: 16, align: 16 }));
     assert_eq!(wide.fields, []);
 }
@@ -129,14 +129,14 @@ fn damaged_files_never_change_a_size_that_the_ptx_states() {
         let parameters = signatures.kernels.iter().flat_map(|k| &k.parameters);
         parameters.map(|p| p.ty.layout(&signatures.records).map(|l| l.size)).collect()
     };
-    let expected = layouts(&Signatures::read(&SMALL).unwrap());
+    let expected = layouts(&read(&SMALL).unwrap());
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..1000 {
         let [gpu, stub, ptx, text] =
             [SMALL.gpu, SMALL.stub, SMALL.ptx, EXPECTED].map(|text| damaged(&mut random, text));
-        let read = Signatures::read(&DevicePass { gpu: &gpu, stub: &stub, ..SMALL });
-        assert_eq!(layouts(&read.unwrap()), expected, "{gpu}");
-        let _ = Signatures::read(&DevicePass { ptx: &ptx, ..SMALL });
+        let signatures = read(&DevicePass { gpu: &gpu, stub: &stub, ..SMALL });
+        assert_eq!(layouts(&signatures.unwrap()), expected, "{gpu}");
+        let _ = read(&DevicePass { ptx: &ptx, ..SMALL });
         if let Ok(parsed) = text.parse::<Signatures>() {
             assert_eq!(parsed.to_string().parse::<Signatures>().unwrap(), parsed);
         }

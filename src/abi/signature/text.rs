@@ -11,7 +11,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::{
+use super::types::{
     Enumeration, Field, Function, Kernel, Layout, Parameter, Record, Records, Scalar, Signatures,
     Space, Symbol, Type,
 };
@@ -20,7 +20,7 @@ use crate::util::text::{join, truncate};
 
 pub(super) const FORMAT: &str = "cubuild-signatures";
 const VERSION: &str = "1";
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -42,7 +42,7 @@ impl Display for Type {
 impl Display for Signatures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_header(f)?;
-        self.write_items(f)
+        write_items(self, f)
     }
 }
 
@@ -50,7 +50,7 @@ impl FromStr for Signatures {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::from_lines(&lines(text)?)
+        from_lines(&lines(text)?)
     }
 }
 
@@ -91,168 +91,166 @@ pub(super) fn lines(text: &str) -> Result<Vec<Line<'_>>> {
     }
 }
 
-impl Signatures {
-    pub(super) fn write_items(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parameters = |f: &mut fmt::Formatter<'_>, parameters: &[Parameter]| {
-            let mut each = parameters.iter();
-            each.try_for_each(|each| writeln!(f, "  param {}: {}", each.name, each.ty))
+pub(super) fn write_items(all: &Signatures, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let parameters = |f: &mut fmt::Formatter<'_>, parameters: &[Parameter]| {
+        let mut each = parameters.iter();
+        each.try_for_each(|each| writeln!(f, "  param {}: {}", each.name, each.ty))
+    };
+    let property = |f: &mut fmt::Formatter<'_>, keyword: &str, value: &str| match value {
+        "" => Ok(()),
+        _ => writeln!(f, "  {keyword} {value}"),
+    };
+    for kernel in &all.kernels {
+        writeln!(f, "kernel {}", kernel.name)?;
+        property(f, "symbol", &kernel.symbol)?;
+        property(f, "archs", &kernel.archs.join(" "))?;
+        property(f, "max-threads", &join(kernel.max_threads, ""))?;
+        property(f, "cluster", &join(kernel.cluster.iter().flatten(), " "))?;
+        parameters(f, &kernel.parameters)?;
+    }
+    for symbol in &all.symbols {
+        let space = match symbol.space {
+            Space::Constant => "constant",
+            Space::Global => "global",
         };
-        let property = |f: &mut fmt::Formatter<'_>, keyword: &str, value: &str| match value {
-            "" => Ok(()),
-            _ => writeln!(f, "  {keyword} {value}"),
-        };
-        for kernel in &self.kernels {
-            writeln!(f, "kernel {}", kernel.name)?;
-            property(f, "symbol", &kernel.symbol)?;
-            property(f, "archs", &kernel.archs.join(" "))?;
-            property(f, "max-threads", &join(kernel.max_threads, ""))?;
-            property(f, "cluster", &join(kernel.cluster.iter().flatten(), " "))?;
-            parameters(f, &kernel.parameters)?;
+        writeln!(f, "{space} {}: {}", symbol.name, symbol.ty)?;
+        property(f, "symbol", &symbol.symbol)?;
+        property(f, "archs", &symbol.archs.join(" "))?;
+        if symbol.read_only {
+            writeln!(f, "  read-only")?;
         }
-        for symbol in &self.symbols {
-            let space = match symbol.space {
-                Space::Constant => "constant",
-                Space::Global => "global",
+    }
+    for function in &all.functions {
+        writeln!(f, "function {}: {}", function.name, function.returns)?;
+        property(f, "symbol", &function.symbol)?;
+        parameters(f, &function.parameters)?;
+    }
+    for (name, reason) in &all.refused {
+        writeln!(f, "refused {name}: {reason}")?;
+    }
+    for enumeration in &all.enums {
+        writeln!(f, "enum {}: {}", enumeration.name, enumeration.integer.name())?;
+        for (name, value) in &enumeration.values {
+            writeln!(f, "  value {name}: {value}")?;
+        }
+    }
+    for (name, record) in &all.records {
+        let keyword = if record.is_union { "union" } else { "struct" };
+        writeln!(f, "{keyword} {name}")?;
+        if let Some(Layout { size, align }) = record.layout {
+            writeln!(f, "  layout {size} {align}")?;
+        }
+        for field in &record.fields {
+            let bits = field.bits.map(|(first, width)| format!(" {first} {width}"));
+            let place = format!("{}{}", field.offset, bits.unwrap_or_default());
+            writeln!(f, "  field {place} {}: {}", field.name, field.ty)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn from_lines(lines: &[Line<'_>]) -> Result<Signatures> {
+    let mut signatures = Signatures::default();
+    let mut owner = None;
+    for line in lines {
+        if open(&mut signatures, line).is_some() {
+            owner = Some(line);
+        } else if owner.and_then(|owner| describe(&mut signatures, owner, line)).is_none() {
+            return Err(line.unreadable());
+        }
+    }
+    signatures.prune_records();
+    check_layouts(&signatures)?;
+    Ok(signatures)
+}
+
+/// Reads a line that begins an item.
+fn open(all: &mut Signatures, line: &Line<'_>) -> Option<()> {
+    let name = Some(line.rest).filter(|name| is_name(name));
+    match line.keyword {
+        "kernel" => all.kernels.push(Kernel { name: name?.to_owned(), ..Kernel::default() }),
+        "constant" | "global" => {
+            let Parameter { name, ty } = typed(line.rest)?;
+            all.symbols.push(Symbol {
+                name,
+                symbol: String::new(),
+                ty,
+                space: match line.keyword {
+                    "constant" => Space::Constant,
+                    _ => Space::Global,
+                },
+                read_only: false,
+                archs: Vec::new(),
+            });
+        }
+        "function" => {
+            let Parameter { name, ty } = typed(line.rest)?;
+            let (symbol, parameters) = Default::default();
+            all.functions.push(Function { name, symbol, parameters, returns: ty });
+        }
+        "refused" => {
+            let (name, reason) = line.rest.split_once(": ")?;
+            all.refused.push((name.to_owned(), reason.to_owned()));
+        }
+        "enum" => {
+            let Parameter { name, ty: Type::Scalar(integer) } = typed(line.rest)? else {
+                return None;
             };
-            writeln!(f, "{space} {}: {}", symbol.name, symbol.ty)?;
-            property(f, "symbol", &symbol.symbol)?;
-            property(f, "archs", &symbol.archs.join(" "))?;
-            if symbol.read_only {
-                writeln!(f, "  read-only")?;
-            }
+            all.enums.push(Enumeration { name, integer, values: Vec::new() });
         }
-        for function in &self.functions {
-            writeln!(f, "function {}: {}", function.name, function.returns)?;
-            property(f, "symbol", &function.symbol)?;
-            parameters(f, &function.parameters)?;
+        "struct" | "union" => {
+            let record = Record { is_union: line.keyword == "union", ..Record::default() };
+            all.records.insert(name?.to_owned(), record);
         }
-        for (name, reason) in &self.refused {
-            writeln!(f, "refused {name}: {reason}")?;
-        }
-        for enumeration in &self.enums {
-            writeln!(f, "enum {}: {}", enumeration.name, enumeration.integer.name())?;
-            for (name, value) in &enumeration.values {
-                writeln!(f, "  value {name}: {value}")?;
-            }
-        }
-        for (name, record) in &self.records {
-            let keyword = if record.is_union { "union" } else { "struct" };
-            writeln!(f, "{keyword} {name}")?;
-            if let Some(Layout { size, align }) = record.layout {
-                writeln!(f, "  layout {size} {align}")?;
-            }
-            for field in &record.fields {
-                let bits = field.bits.map(|(first, width)| format!(" {first} {width}"));
-                let place = format!("{}{}", field.offset, bits.unwrap_or_default());
-                writeln!(f, "  field {place} {}: {}", field.name, field.ty)?;
-            }
-        }
-        Ok(())
+        _ => return None,
     }
+    Some(())
+}
 
-    pub(super) fn from_lines(lines: &[Line<'_>]) -> Result<Self> {
-        let mut signatures = Self::default();
-        let mut owner = None;
-        for line in lines {
-            if signatures.open(line).is_some() {
-                owner = Some(line);
-            } else if owner.and_then(|owner| signatures.describe(owner, line)).is_none() {
-                return Err(line.unreadable());
-            }
+/// Reads a line about the item that `owner` began.
+fn describe(all: &mut Signatures, owner: &Line<'_>, line: &Line<'_>) -> Option<()> {
+    let words = || line.rest.split_whitespace().map(str::to_owned).collect();
+    let kernel = all.kernels.last_mut();
+    let symbol = all.symbols.last_mut();
+    let record = all.records.get_mut(owner.rest);
+    match (owner.keyword, line.keyword) {
+        ("kernel", "symbol") => kernel?.symbol = line.rest.to_owned(),
+        ("kernel", "archs") => kernel?.archs = words(),
+        ("kernel", "max-threads") => kernel?.max_threads = Some(line.rest.parse().ok()?),
+        ("kernel", "cluster") => kernel?.cluster = Some(numbers(line.rest)?),
+        ("kernel", "param") => kernel?.parameters.push(typed(line.rest)?),
+        ("function", "symbol") if Function::is_symbol(line.rest) => {
+            all.functions.last_mut()?.symbol = line.rest.to_owned();
         }
-        signatures.prune_records();
-        signatures.check_layouts()?;
-        Ok(signatures)
-    }
-
-    /// Reads a line that begins an item.
-    fn open(&mut self, line: &Line<'_>) -> Option<()> {
-        let name = Some(line.rest).filter(|name| is_name(name));
-        match line.keyword {
-            "kernel" => self.kernels.push(Kernel { name: name?.to_owned(), ..Kernel::default() }),
-            "constant" | "global" => {
-                let Parameter { name, ty } = typed(line.rest)?;
-                self.symbols.push(Symbol {
-                    name,
-                    symbol: String::new(),
-                    ty,
-                    space: match line.keyword {
-                        "constant" => Space::Constant,
-                        _ => Space::Global,
-                    },
-                    read_only: false,
-                    archs: Vec::new(),
-                });
-            }
-            "function" => {
-                let Parameter { name, ty } = typed(line.rest)?;
-                let (symbol, parameters) = Default::default();
-                self.functions.push(Function { name, symbol, parameters, returns: ty });
-            }
-            "refused" => {
-                let (name, reason) = line.rest.split_once(": ")?;
-                self.refused.push((name.to_owned(), reason.to_owned()));
-            }
-            "enum" => {
-                let Parameter { name, ty: Type::Scalar(integer) } = typed(line.rest)? else {
-                    return None;
-                };
-                self.enums.push(Enumeration { name, integer, values: Vec::new() });
-            }
-            "struct" | "union" => {
-                let record = Record { is_union: line.keyword == "union", ..Record::default() };
-                self.records.insert(name?.to_owned(), record);
-            }
-            _ => return None,
+        ("function", "param") => all.functions.last_mut()?.parameters.push(typed(line.rest)?),
+        ("enum", "value") => {
+            let (name, value) = line.rest.split_once(": ")?;
+            all.enums.last_mut()?.values.push((name.to_owned(), value.parse().ok()?));
         }
-        Some(())
+        ("constant" | "global", "symbol") => symbol?.symbol = line.rest.to_owned(),
+        ("constant" | "global", "archs") => symbol?.archs = words(),
+        ("constant" | "global", "read-only") => symbol?.read_only = true,
+        ("struct" | "union", "layout") => record?.layout = Some(layout(line.rest)?),
+        ("struct" | "union", "field") => record?.fields.push(field(line.rest)?),
+        _ => return None,
     }
+    Some(())
+}
 
-    /// Reads a line about the item that `owner` began.
-    fn describe(&mut self, owner: &Line<'_>, line: &Line<'_>) -> Option<()> {
-        let words = || line.rest.split_whitespace().map(str::to_owned).collect();
-        let kernel = self.kernels.last_mut();
-        let symbol = self.symbols.last_mut();
-        let record = self.records.get_mut(owner.rest);
-        match (owner.keyword, line.keyword) {
-            ("kernel", "symbol") => kernel?.symbol = line.rest.to_owned(),
-            ("kernel", "archs") => kernel?.archs = words(),
-            ("kernel", "max-threads") => kernel?.max_threads = Some(line.rest.parse().ok()?),
-            ("kernel", "cluster") => kernel?.cluster = Some(numbers(line.rest)?),
-            ("kernel", "param") => kernel?.parameters.push(typed(line.rest)?),
-            ("function", "symbol") if Function::is_symbol(line.rest) => {
-                self.functions.last_mut()?.symbol = line.rest.to_owned();
-            }
-            ("function", "param") => self.functions.last_mut()?.parameters.push(typed(line.rest)?),
-            ("enum", "value") => {
-                let (name, value) = line.rest.split_once(": ")?;
-                self.enums.last_mut()?.values.push((name.to_owned(), value.parse().ok()?));
-            }
-            ("constant" | "global", "symbol") => symbol?.symbol = line.rest.to_owned(),
-            ("constant" | "global", "archs") => symbol?.archs = words(),
-            ("constant" | "global", "read-only") => symbol?.read_only = true,
-            ("struct" | "union", "layout") => record?.layout = Some(layout(line.rest)?),
-            ("struct" | "union", "field") => record?.fields.push(field(line.rest)?),
-            _ => return None,
-        }
-        Some(())
-    }
-
-    /// Refuses what no compiler would have written, so that generators can rely on it.
-    fn check_layouts(&self) -> Result<()> {
-        let sized = |ty: &Type| ty.layout(&self.records).is_some();
-        let kernels = self.kernels.iter();
-        let kernels = kernels.filter(|kernel| !kernel.parameters.iter().all(|p| sized(&p.ty)));
-        let symbols = self.symbols.iter().filter(|symbol| !sized(&symbol.ty));
-        let records = self.records.iter();
-        let records = records.filter(|(_, record)| !holds_its_fields(record, &self.records));
-        let mut names = (kernels.map(|kernel| &kernel.name))
-            .chain(symbols.map(|symbol| &symbol.name))
-            .chain(records.map(|(name, _)| name));
-        names.next().map_or(Ok(()), |name| {
-            Err(Error::new(format!("the sizes in `{}` do not add up", truncate(name))))
-        })
-    }
+/// Refuses what no compiler would have written, so that generators can rely on it.
+fn check_layouts(all: &Signatures) -> Result<()> {
+    let sized = |ty: &Type| ty.layout(&all.records).is_some();
+    let kernels = all.kernels.iter();
+    let kernels = kernels.filter(|kernel| !kernel.parameters.iter().all(|p| sized(&p.ty)));
+    let symbols = all.symbols.iter().filter(|symbol| !sized(&symbol.ty));
+    let records = all.records.iter();
+    let records = records.filter(|(_, record)| !holds_its_fields(record, &all.records));
+    let mut names = (kernels.map(|kernel| &kernel.name))
+        .chain(symbols.map(|symbol| &symbol.name))
+        .chain(records.map(|(name, _)| name));
+    names.next().map_or(Ok(()), |name| {
+        Err(Error::new(format!("the sizes in `{}` do not add up", truncate(name))))
+    })
 }
 
 fn holds_its_fields(record: &Record, records: &Records) -> bool {
@@ -314,7 +312,7 @@ fn parameter_end(text: &str) -> Option<usize> {
 
 fn parse_type(text: &str, depth: usize) -> Option<Type> {
     let text = text.trim();
-    let inner = |text| (depth < DEEPEST).then(|| parse_type(text, depth + 1).map(Box::new))?;
+    let inner = |text| (depth < MAX_DEPTH).then(|| parse_type(text, depth + 1).map(Box::new))?;
     if let Some(name) = text.strip_prefix('`') {
         let name = name.strip_suffix('`').filter(|name| is_name(name))?;
         return Some(Type::Record(name.to_owned()));

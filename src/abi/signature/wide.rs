@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use super::Type;
-use super::declaration::is_word_byte;
 use super::demangle::demangle;
+use super::types::Type;
+use crate::abi::cxx::words;
 
 /// The statements of the preprocessed source that name a 128-bit integer.
 pub struct WideStatements<'a> {
@@ -26,8 +26,8 @@ impl<'a> WideStatements<'a> {
         let statements = self.found.get_or_init(|| statements(self.source));
         statements.iter().any(|(first_line, statement)| {
             let lines = *first_line..=first_line + statement.matches('\n').count();
-            let mut words = statement.split(|c: char| c.is_ascii() && !is_word_byte(c as u8));
-            lines.contains(&line) && words.any(|word| word == name)
+
+            lines.contains(&line) && words(statement).any(|word| word == name)
         })
     }
 }
@@ -60,7 +60,7 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 
 /// Replaces the 64-bit integer inside `ty` with the 128-bit one.
 pub fn widen(ty: &mut Type) {
-    use super::Scalar::{I64, I128, U64, U128};
+    use super::types::Scalar::{I64, I128, U64, U128};
     match ty {
         Type::Pointer { to: inner, .. } | Type::Array { of: inner, .. } => widen(inner),
         Type::Scalar(scalar @ I64) => *scalar = I128,

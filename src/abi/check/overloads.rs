@@ -5,10 +5,10 @@ use std::ops::{Range, RangeInclusive};
 use crate::abi::cxx::{Item, Outline, closing};
 
 /// How far template arguments are followed back to their template.
-const LONGEST_ARGUMENTS: usize = 256;
+const MAX_ARGUMENT_TOKENS: usize = 256;
 
 /// Whether the name at `at` plainly means another declaration than `item`.
-pub fn means_a_namesake(outline: &Outline, item: &Item, at: usize) -> bool {
+pub fn means_another(outline: &Outline, item: &Item, at: usize) -> bool {
     let named = outline.named(outline.text(at));
     if named.len() < 2 {
         return false;
@@ -38,7 +38,7 @@ pub fn means_a_namesake(outline: &Outline, item: &Item, at: usize) -> bool {
 fn qualifier<'a>(outline: &Outline<'a>, at: usize) -> Option<&'a str> {
     let colons = at.checked_sub(1).filter(|colons| outline.text(*colons) == "::")?;
     let mut angles = 0;
-    let outside = (0..colons).rev().take(LONGEST_ARGUMENTS).find(|at| {
+    let outside = (0..colons).rev().take(MAX_ARGUMENT_TOKENS).find(|at| {
         let text = outline.text(*at);
         angles += i32::from(text == ">") - i32::from(text == "<");
         angles == 0 && text != "<"

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::abi::cxx::{Item, Outline};
+use super::outline::{Item, Outline};
 
 /// Libraries whose functions launch kernels of their own.
 pub const LIBRARIES: [&str; 2] = ["thrust", "cub"];
 
 /// Whether the host can run `item`, or reads its initialiser.
-pub fn is_host_code(item: &Item) -> bool {
+fn is_host_code(item: &Item) -> bool {
     match item.is_function() {
         true => item.runs_on_host() && item.body.is_some(),
         false => !item.head.device && !item.is_class(),
@@ -35,25 +35,25 @@ pub fn launched<'a>(outline: &Outline<'a>) -> BTreeSet<&'a str> {
 }
 
 /// The functions that may launch a kernel on the host, themselves or through others.
-pub fn launchers<'a>(outline: &Outline<'a>) -> BTreeSet<&'a str> {
+pub fn launching_functions<'a>(outline: &Outline<'a>) -> BTreeSet<&'a str> {
     let mut launching = kernels(outline);
     launching.extend(LIBRARIES.into_iter().chain(["<<<"]));
     let bodies = outline.items.iter().filter(|item| item.runs_on_host());
     let mut bodies: Vec<_> = bodies.filter_map(|item| Some((item, item.body.clone()?))).collect();
-    let mut launchers = BTreeSet::new();
+    let mut all = BTreeSet::new();
     while !launching.is_empty() {
         let mut found = BTreeSet::new();
         bodies.retain(|(item, body)| {
             let launches =
                 outline.tokens[body.clone()].iter().any(|token| launching.contains(token.text));
-            if launches && launchers.insert(item.head.name()) {
+            if launches && all.insert(item.head.name()) {
                 found.insert(item.head.name());
             }
             !launches
         });
         launching = found;
     }
-    launchers
+    all
 }
 
 fn kernels<'a>(outline: &Outline<'a>) -> BTreeSet<&'a str> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::arrangement::{Arrangement, Member, held};
+use crate::abi::shape::{Content, Shapes, shapes};
 use crate::abi::signature::{Layout, Record, Records, Signatures, Type};
 
 /// The largest struct that a calling convention splits among registers by its members' types.
@@ -20,14 +20,15 @@ pub enum Known {
 /// The error completes "its parameter is `T`, and ...".
 type Verdict = Result<(), String>;
 
-pub struct Crossing<'a> {
+pub struct FfiRules<'a> {
     records: &'a Records,
+    shapes: Shapes<'a>,
     known: BTreeMap<&'a str, Known>,
     /// The records being judged, which a callback among their fields can name again.
     open: RefCell<BTreeSet<String>>,
 }
 
-impl<'a> Crossing<'a> {
+impl<'a> FfiRules<'a> {
     pub fn new(records: &'a Records, mut known: BTreeMap<&'a str, Known>) -> Self {
         // What a plain struct holds is plain, and its layout is part of one that was confirmed.
         let is_confirmed = |name: &str, known: &Known| matches!(known, Known::Plain(layout) if records.get(name).is_some_and(|record| record.layout == Some(*layout)));
@@ -41,7 +42,7 @@ impl<'a> Crossing<'a> {
                 .get(name)
                 .iter()
                 .flat_map(|record| &record.fields)
-                .filter_map(|field| held(&field.ty))
+                .filter_map(|field| field.ty.held())
             {
                 if let (false, Some(layout)) =
                     (known.contains_key(inner), records.get(inner).and_then(|record| record.layout))
@@ -51,14 +52,14 @@ impl<'a> Crossing<'a> {
                 }
             }
         }
-        Self { records, known, open: RefCell::default() }
+        Self { records, shapes: shapes(records, &|_| false), known, open: RefCell::default() }
     }
 
     /// Whether a function can take or return `ty`.
     pub fn by_value(&self, ty: &Type) -> Verdict {
         self.in_memory(ty)?;
         let is_small = ty.layout(self.records).is_some_and(|layout| layout.size <= IN_REGISTERS);
-        match held(ty) {
+        match ty.held() {
             Some(name) if is_small && self.is_padded(name) => {
                 Err("its members' alignment decides which registers carry it; pass a pointer"
                     .to_owned())
@@ -69,7 +70,7 @@ impl<'a> Crossing<'a> {
 
     /// The records, without the fields of those that are only handles. A record that is not
     /// `wanted` is one too, unless something holds it by value.
-    pub fn truncate(&self, api: &Signatures, wanted: &dyn Fn(&str) -> bool) -> Records {
+    pub fn visible_records(&self, api: &Signatures, wanted: &dyn Fn(&str) -> bool) -> Records {
         let mut shown = Records::new();
         let mut pending: Vec<&Type> = api.types().collect();
         while let Some(ty) = pending.pop() {
@@ -148,17 +149,17 @@ impl<'a> Crossing<'a> {
         });
         self.open.borrow_mut().remove(name);
         fields?;
-        Arrangement::of(record, self.records)
-            .map(drop)
+        self.shapes
+            .get(name)
+            .is_some_and(|shape| shape.is_plain)
+            .then_some(())
             .ok_or_else(|| format!("Rust cannot pack and align `{name}` as C++ does"))
     }
 
     fn is_padded(&self, name: &str) -> bool {
-        let arrangement =
-            self.records.get(name).and_then(|record| Arrangement::of(record, self.records));
-        arrangement.iter().flat_map(|arrangement| &arrangement.members).any(|member| match member {
-            Member::Padding { .. } => true,
-            Member::Field(field) => held(&field.ty).is_some_and(|inner| self.is_padded(inner)),
+        self.shapes[name].members.iter().any(|member| match member.content {
+            Content::Field(field) => field.ty.held().is_some_and(|inner| self.is_padded(inner)),
+            _ => true,
         })
     }
 }

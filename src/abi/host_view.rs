@@ -8,12 +8,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::launch;
-use super::mismatch::stem;
 use crate::abi::cxx::{
-    Item, Lexer, Preprocessed, Rewrite, Token, Unit, idle_bodies, in_word, parameter_names,
+    Item, Lexer, Preprocessed, Rewrite, Token, TranslationUnit, is_whole_word, launches,
+    parameter_names, skippable_bodies,
 };
-use crate::abi::signature::{Signatures, Type};
+use crate::abi::signature::{Signatures, Type, base_name};
 
 const GLOBAL: &str = "__attribute__((global))";
 const DEVICE: &str = "__attribute__((device))";
@@ -23,7 +22,7 @@ const DEVICE: &str = "__attribute__((device))";
 pub enum Bodies {
     /// Those that may launch a kernel, and so instantiate it.
     Launching,
-    /// Only those that shape types and constants.
+    /// Only those that the compiler may run: `constexpr` ones, and those with a deduced type.
     Shaping,
 }
 
@@ -37,25 +36,46 @@ pub enum Headers {
 }
 
 pub struct HostView<'a> {
-    unit: &'a Unit<'a>,
+    unit: &'a TranslationUnit<'a>,
     pub rewrite: Rewrite<'a>,
     /// What follows the source.
-    pub appendix: String,
+    appendix: String,
+    /// The questions and the lines that the compiler rejected in earlier views.
+    rejected_questions: BTreeSet<String>,
+    rejected_lines: BTreeSet<(String, u32)>,
 }
 
 impl<'a> HostView<'a> {
-    /// `refused` holds the compiler's complaints about earlier views.
-    pub fn new(unit: &'a Unit<'a>, bodies: Bodies, headers: Headers, refused: &str) -> Self {
+    /// `errors` is what the compiler said of earlier views.
+    pub fn new(
+        unit: &'a TranslationUnit<'a>,
+        bodies: Bodies,
+        headers: Headers,
+        errors: &str,
+    ) -> Self {
         let Preprocessed { text, system, toolkit, libraries, .. } = &unit.preprocessed;
-        let mut view = Self { unit, rewrite: Rewrite::new(text), appendix: String::new() };
-        let emptied = view.fit_own_code(bodies, refused);
+        let question = |rest: &str| Some(rest.split_once('>')?.0.to_owned());
+        let line = |error: &str| {
+            let (file, line) = error.split_once("): error")?.0.rsplit_once('(')?;
+            Some((file.to_owned(), line.parse().ok()?))
+        };
+        let mut view = Self {
+            unit,
+            rewrite: Rewrite::new(text),
+            appendix: String::new(),
+            rejected_questions: errors.split("<cubuild-").skip(1).filter_map(question).collect(),
+            rejected_lines: errors.lines().filter_map(line).collect(),
+        };
+        let emptied = view.fit_own_code(bodies);
         let mut whole = libraries.clone();
         if headers == Headers::All {
             whole.extend(toolkit.iter().cloned());
         } else {
-            let idle =
-                system.iter().chain(toolkit).flat_map(|range| idle_bodies(text, range.clone()));
-            idle.for_each(|body| view.rewrite.replace(body, "{}"));
+            let skippable = system
+                .iter()
+                .chain(toolkit)
+                .flat_map(|range| skippable_bodies(text, range.clone()));
+            skippable.for_each(|body| view.rewrite.replace(body, "{}"));
             if !whole.is_empty() && !names_library(unit, &emptied) {
                 whole.drain(..).for_each(|range| view.rewrite.replace(range, ""));
             }
@@ -67,14 +87,22 @@ impl<'a> HostView<'a> {
         view
     }
 
+    /// Adds `code` after the source, unless the compiler has rejected the question `id` before.
+    pub fn ask(&mut self, id: &str, code: &str) -> bool {
+        let is_new = !self.rejected_questions.contains(id);
+        if is_new {
+            let _ = writeln!(self.appendix, "# 1 \"<cubuild-{id}>\"\n{code}");
+        }
+        is_new
+    }
+
     /// Has the compiler define the structs that a `device` pass reaches through pointers, which
     /// it does only for those that some code needs. A kernel's own pointers are seen to anyway.
-    /// Those that the compiler's earlier complaints, `refused`, are about are left out.
-    pub fn define_pointees(&mut self, devices: &[Signatures], refused: &str) {
+    pub fn define_pointees(&mut self, devices: &[Signatures]) {
         let outline = &self.unit.outline;
         let mut names = BTreeSet::new();
         for device in devices {
-            let is_own = |name: &str| !outline.named(stem(name)).is_empty();
+            let is_own = |name: &str| !outline.named(base_name(name)).is_empty();
             let own_kernels = device.kernels.iter().filter(|kernel| is_own(&kernel.name));
             let direct = own_kernels.flat_map(|kernel| &kernel.parameters).filter_map(|each| {
                 match &each.ty {
@@ -88,7 +116,7 @@ impl<'a> HostView<'a> {
             let pointees = device
                 .types()
                 .chain(fields)
-                .filter(|ty| holds_pointer(ty))
+                .filter(|ty| matches!(ty.element(), Type::Pointer { .. }))
                 .filter_map(Type::record);
             let defined = |name: &&str| {
                 device.records.get(*name).is_some_and(|record| record.layout.is_some())
@@ -99,16 +127,14 @@ impl<'a> HostView<'a> {
         }
         for (index, name) in names.iter().enumerate() {
             let name = name.replace("{anonymous}::", "");
-            let file = format!("<cubuild-type-{index}>");
-            if !name.contains(['{', '\'']) && !refused.contains(&file) {
+            if !name.contains(['{', '\'']) {
                 // An explicit instantiation can name a private type.
-                let _ = writeln!(
-                    self.appendix,
-                    "# 1 \"{file}\"\ntemplate struct cubuild_define<{index}, {name}>;"
+                self.ask(
+                    &format!("type-{index}"),
+                    &format!("template struct cubuild_define<{index}, {name}>;"),
                 );
             }
         }
-        self.appendix += "# 1 \"<cubuild>\"\n";
     }
 
     pub fn finish(self) -> String {
@@ -130,24 +156,28 @@ impl<'a> HostView<'a> {
     }
 
     /// Returns the tokens of the bodies that are gone, in order.
-    fn fit_own_code(&mut self, bodies: Bodies, refused: &str) -> Vec<Range<usize>> {
+    fn fit_own_code(&mut self, bodies: Bodies) -> Vec<Range<usize>> {
         let mut emptied = Vec::new();
         let outline = &self.unit.outline;
-        let (launchers, launched) = match bodies {
-            Bodies::Launching => (launch::launchers(outline), launch::launched(outline)),
+        let (launching, launched) = match bodies {
+            Bodies::Launching => {
+                (launches::launching_functions(outline), launches::launched(outline))
+            }
             Bodies::Shaping => Default::default(),
         };
         for item in outline.items.iter().filter(|item| item.is_function()) {
             let (head, whole) = (&item.head, self.span(item.tokens.clone()));
-            let launches = head.host && launchers.contains(head.name());
+            let launches = head.host && launching.contains(head.name());
             // A function for both sides that only the host could run becomes the host's.
             let is_refused = || {
                 outline
                     .named(head.name())
                     .iter()
-                    .any(|index| self.is_in(&outline.items[*index], refused))
+                    .any(|index| self.is_rejected(&outline.items[*index]))
             };
-            if launches && !head.constexpr || head.host && !refused.is_empty() && is_refused() {
+            if launches && !head.constexpr
+                || head.host && !self.rejected_lines.is_empty() && is_refused()
+            {
                 self.replace_all(self.span(item.signature()), DEVICE, "");
             }
             let Some(body) = item.body.clone().map(|body| self.span(body)) else {
@@ -165,7 +195,7 @@ impl<'a> HostView<'a> {
                 self.drop_exceptions(body);
             } else if head.device
                 // What the compiler refused may not have been a body at all.
-                || bodies == Bodies::Shaping && !item.runs_at_compile_time() && !self.is_in(item, refused)
+                || bodies == Bodies::Shaping && !item.runs_at_compile_time() && !self.is_rejected(item)
             {
                 self.rewrite.replace(body, "{}");
                 emptied.extend(item.body.clone());
@@ -174,17 +204,12 @@ impl<'a> HostView<'a> {
         emptied
     }
 
-    /// Whether one of the compiler's `complaints` is about a line of `item`.
-    fn is_in(&self, item: &Item, complaints: &str) -> bool {
-        if item.body.is_none() || complaints.is_empty() {
-            return false;
-        }
-        let ((file, first), (_, last)) =
-            (self.unit.place(item.tokens.start), self.unit.place(item.tokens.end - 1));
-        let line = |complaint: &str| {
-            complaint.strip_prefix(file)?.strip_prefix('(')?.split_once("): error")?.0.parse().ok()
-        };
-        complaints.lines().filter_map(line).any(|line: u32| (first..=last).contains(&line))
+    /// Whether the compiler has rejected a line of the definition `item`.
+    fn is_rejected(&self, item: &Item) -> bool {
+        let [first, last] = [item.tokens.start, item.tokens.end - 1].map(|at| self.unit.place(at));
+        let mut from_first = self.rejected_lines.range((first.0.to_owned(), first.1)..);
+        item.body.is_some()
+            && from_first.next().is_some_and(|(file, line)| file == first.0 && *line <= last.1)
     }
 
     /// A kernel body that needs the definition of whatever its parameters point to.
@@ -247,10 +272,7 @@ impl<'a> HostView<'a> {
                 .find(|line| !line.is_empty() && !line.starts_with('#'));
             let follows = line
                 .is_some_and(|line| line.ends_with([';', '{', '}', ')']) || line.ends_with("else"));
-            let before = text.as_bytes()[at.saturating_sub(1)];
-            follows
-                && !in_word(before)
-                && !text[at + word.len()..].bytes().next().is_some_and(in_word)
+            follows && is_whole_word(text, at, word.len())
         };
         for at in self
             .find(range.clone(), "throw")
@@ -283,18 +305,11 @@ impl<'a> HostView<'a> {
     }
 }
 
-fn names_library(unit: &Unit, emptied: &[Range<usize>]) -> bool {
+fn names_library(unit: &TranslationUnit, emptied: &[Range<usize>]) -> bool {
     let tokens = &unit.outline.tokens;
     let starts = [0].into_iter().chain(emptied.iter().map(|body| body.end));
     let ends = emptied.iter().map(|body| body.start).chain([tokens.len()]);
     let mut kept =
         starts.zip(ends).flat_map(|(start, end)| tokens.get(start..end).unwrap_or_default());
     kept.any(|token| matches!(token.text, "cuda" | "cub" | "thrust" | "cooperative_groups"))
-}
-
-fn holds_pointer(ty: &Type) -> bool {
-    match ty {
-        Type::Array { of, .. } => holds_pointer(of),
-        _ => matches!(ty, Type::Pointer { .. }),
-    }
 }

@@ -1,0 +1,95 @@
+//! Findings before those with one cause are joined.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::finding::{Finding, FindingKind, Place};
+use super::guards::{Guard, Guards};
+use crate::util::text::truncate;
+
+/// A finding about one kernel, variable or line, before those of one guard are joined.
+pub struct Draft {
+    pub kind: FindingKind,
+    pub subject: String,
+    pub message: String,
+    pub fix: &'static str,
+    pub guard: Option<Guard>,
+    /// The line that the guard changes.
+    pub effect: Place,
+    pub if_launched: Option<String>,
+}
+
+impl Draft {
+    pub fn new(
+        kind: FindingKind,
+        subject: &str,
+        message: String,
+        guard: Option<Guard>,
+        effect: Place,
+    ) -> Self {
+        let (subject, fix) = (subject.to_owned(), kind.fix());
+        Self { kind, subject, message, fix, guard, effect, if_launched: None }
+    }
+
+    pub fn place(&self) -> &Place {
+        self.guard.as_ref().map_or(&self.effect, |guard| &guard.place)
+    }
+
+    fn guards(&self) -> impl Iterator<Item = &Guard> {
+        std::iter::successors(self.guard.as_ref(), |guard| guard.behind.as_deref())
+    }
+
+    /// Where a comment can allow it.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.guards().map(|guard| &guard.place).chain([&self.effect])
+    }
+
+    fn finding(&self, others: usize, guards: &Guards) -> Finding {
+        let mut details = Vec::new();
+        for (index, guard) in self.guards().enumerate() {
+            details.push(match index {
+                0 => ("guard".to_owned(), truncate(&guard.text)),
+                _ => (
+                    "depends on".to_owned(),
+                    format!("{} ({})", truncate(&guard.text), guard.place),
+                ),
+            });
+        }
+        if self.effect != *self.place() {
+            details.push(("changes".to_owned(), self.effect.to_string()));
+        }
+        if others > 0 {
+            details.push(("also".to_owned(), format!("{others} more with the same cause")));
+        }
+        let mut hints = vec![self.fix.to_owned()];
+        if self.kind != FindingKind::HiddenName {
+            let comment = format!("// cubuild: allow({})", self.kind.name());
+            let mut allowed = self.places().flat_map(|place| guards.allowed(place));
+            hints.push(
+                match allowed.find(|name| FindingKind::ALL.iter().all(|kind| kind.name() != *name))
+                {
+                    Some(unknown) => format!(
+                        "`allow({})` names no kind of finding; write `{comment}`",
+                        truncate(unknown)
+                    ),
+                    None => format!(
+                        "if it is meant, put `{comment}` on line {} or just above it",
+                        self.place().line
+                    ),
+                },
+            );
+        }
+        let (place, message, if_launched) =
+            (self.place().clone(), self.message.clone(), self.if_launched.clone());
+        Finding { kind: self.kind, place, message, details, hints, if_launched }
+    }
+}
+
+/// One finding for each guard: its first draft, with a count of the others.
+pub fn join(drafts: &[Draft], guards: &Guards) -> Vec<Finding> {
+    let mut groups: BTreeMap<_, (&Draft, BTreeSet<&str>)> = BTreeMap::new();
+    for draft in drafts {
+        let group = groups.entry((draft.place(), &draft.if_launched));
+        group.or_insert((draft, BTreeSet::new())).1.insert(&draft.subject);
+    }
+    groups.values().map(|(first, subjects)| first.finding(subjects.len() - 1, guards)).collect()
+}

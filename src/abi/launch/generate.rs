@@ -1,0 +1,125 @@
+//! The top of the generated file: the types, and the runtime that every launcher calls.
+
+use std::fmt::{self, Write};
+
+use super::kernels::{self, ALLOW};
+use super::records;
+use super::settings::{Binding, Launchers, SourceModule};
+use super::types::{EXPORTS, HALVES, Types, same_name, unqualified};
+use crate::arch::Capability;
+use crate::error::{Error, Result};
+use crate::util::text::{join, nearest, truncate};
+
+/// Each file of the runtime, and what the rest of the generated code takes from it.
+const RUNTIME: [(&str, &str, &str); 10] = [
+    ("bits", include_str!("runtime/bits.rs"), ""),
+    ("driver", include_str!("runtime/driver.rs"), ""),
+    ("error", include_str!("runtime/error.rs"), "Error, ErrorKind"),
+    ("explain", include_str!("runtime/explain.rs"), ""),
+    ("function", include_str!("runtime/function.rs"), "Function, Limits, argument"),
+    ("half", include_str!("runtime/half.rs"), "Bf16, F16"),
+    ("launch", include_str!("runtime/launch.rs"), "Dimensions, Extent, Launch"),
+    ("module", include_str!("runtime/module.rs"), "Item, Module, Source"),
+    (
+        "pointer",
+        include_str!("runtime/pointer.rs"),
+        "AnyBuffer, AnyBufferMut, Buffer, BufferMut, Null, Ptr",
+    ),
+    ("symbol", include_str!("runtime/symbol.rs"), "ConstSymbol, Symbol, const_symbol, symbol"),
+];
+
+/// Rust source to add to the generated file.
+#[derive(Debug, Default)]
+pub struct Generated {
+    /// For the top of the file, which has `IMAGES`, `ORIGIN` and `SKIPPED`.
+    pub top: String,
+    /// For the inside of each source's module, in order.
+    pub modules: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn generate(settings: &Launchers, sources: &[SourceModule]) -> Result<Generated> {
+    settings.rust_types.iter().try_for_each(|(cpp, rust)| check_rust_type(cpp, rust))?;
+    let mut interfaces: Vec<_> = sources.iter().map(|s| (&*s.name, s.signatures.clone())).collect();
+    let types = Types::new(settings, &mut interfaces);
+    let mut generated = Generated { warnings: unused_types(&types), ..Generated::default() };
+    let mut written = write_top(&mut generated.top, &types);
+    for (source, (_, signatures)) in sources.iter().zip(&interfaces) {
+        let mut module = String::new();
+        written = written.and(kernels::write(&mut module, &types, source, signatures));
+        generated.modules.push(module);
+    }
+    written.map(|()| generated).map_err(|_| Error::new("cannot write the launchers"))
+}
+
+fn write_top(out: &mut String, types: &Types<'_>) -> fmt::Result {
+    let names = types.names.values().chain(types.opaque.values()).map(String::as_str);
+    let names = join(HALVES.iter().map(|(_, name)| *name).chain(names), ", ");
+    writeln!(
+        out,
+        "#[allow(unused_imports)]\npub use self::__runtime::{{{}}};",
+        EXPORTS.replace(' ', ", ")
+    )?;
+    writeln!(out, "#[allow(unused_imports)]\npub use self::__types::{{{names}}};")?;
+    writeln!(out, "\n{ALLOW}\nmod __types {{\nuse super::{{__runtime as rt, __types as types}};")?;
+    records::write(out, types)?;
+
+    let toolkit =
+        types.settings.toolkit.map_or((0, 0), |version| (version.major(), version.minor()));
+    let min_arch = types.settings.min_arch.map_or(0, Capability::number);
+    writeln!(
+        out,
+        "}}
+
+{ALLOW}
+mod __runtime {{
+const BUILD: explain::Build = explain::Build {{
+    images: super::IMAGES,
+    toolkit: {toolkit:?},
+    origin: super::ORIGIN,
+    skipped: super::SKIPPED,
+    min_arch: {min_arch},
+}};"
+    )?;
+    let binding = match types.settings.binding {
+        Binding::Cudarc => include_str!("runtime/cudarc.rs"),
+        Binding::Cust => include_str!("runtime/cust.rs"),
+    };
+    let binding = ("binding", binding, "Owner, Stream, context, sys");
+    for (name, text, exports) in RUNTIME.into_iter().chain([binding]) {
+        writeln!(out, "\npub use self::{name}::{{{exports}}};\npub mod {name} {{\n{text}}}")?;
+    }
+    writeln!(out, "}}")
+}
+
+fn unused_types(types: &Types<'_>) -> Vec<String> {
+    let halves = HALVES.iter().map(|(cpp, _)| *cpp);
+    let known: Vec<&str> = types.records.keys().map(|key| unqualified(key)).chain(halves).collect();
+    let unused = types.settings.rust_types.iter().map(|(cpp, _)| cpp);
+    let unused = unused.filter(|cpp| !known.iter().any(|name| same_name(name, cpp)));
+    // Without signatures there is nothing to compare with.
+    let unused = unused.filter(|_| types.settings.toolkit.is_some());
+    let warning = |cpp: &String| {
+        let near = nearest(cpp, known.iter().copied());
+        let near = near.map_or(String::new(), |name| format!("; did you mean `{name}`?"));
+        format!("`rust_type` names `{}`, which no kernel uses{near}", truncate(cpp))
+    };
+    unused.map(warning).collect()
+}
+
+/// A path, with generic arguments or as an array's element, and nothing that could end the item.
+fn check_rust_type(cpp: &str, rust: &str) -> Result<()> {
+    let mut depth = 0u32;
+    let allowed = |c: char| match c {
+        '[' => depth.checked_add(1).map(|deeper| depth = deeper).is_some(),
+        ']' => depth.checked_sub(1).map(|shallower| depth = shallower).is_some(),
+        ';' => depth > 0,
+        _ => c.is_alphanumeric() || "_:<>, ".contains(c),
+    };
+    if rust.chars().all(allowed) && !rust.trim().is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{}` is not the path of a Rust type", truncate(rust)))
+        .detail("given for", format!("`{}`", truncate(cpp)))
+        .hint("write it like `half::bf16`, `crate::field::Fr` or `[u64; 4]`"))
+}
