@@ -11,11 +11,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// `Debug` prints the same text as `Display`, so `unwrap` gives advice too.
 #[derive(Clone, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
 pub struct Error(Box<Report>);
 
 #[derive(Clone, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
 struct Report {
     message: String,
     details: Vec<(String, String)>,
@@ -105,6 +103,98 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// What serde's derive would write. Compiling the derive would cost `config` a fifth of its time.
+#[cfg(feature = "config")]
+mod serde_impls {
+    use std::fmt;
+
+    use serde_core::de::{Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
+    use serde_core::ser::SerializeStruct;
+    use serde_core::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Error, Report};
+
+    const FIELDS: &[&str] = &["message", "details", "output", "hints"];
+
+    impl Serialize for Error {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.serialize_newtype_struct("Error", &self.0)
+        }
+    }
+
+    impl Serialize for Report {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut fields = serializer.serialize_struct("Report", FIELDS.len())?;
+            fields.serialize_field("message", &self.message)?;
+            fields.serialize_field("details", &self.details)?;
+            fields.serialize_field("output", &self.output)?;
+            fields.serialize_field("hints", &self.hints)?;
+            fields.end()
+        }
+    }
+
+    impl<'de> Deserialize<'de> for Error {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            deserializer.deserialize_newtype_struct("Error", ErrorVisitor)
+        }
+    }
+
+    struct ErrorVisitor;
+
+    impl<'de> Visitor<'de> for ErrorVisitor {
+        type Value = Error;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an error of cubuild")
+        }
+
+        fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Error, D::Error> {
+            inner.deserialize_struct("Report", FIELDS, self)
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Error, A::Error> {
+            Ok(Error(Box::new(Report {
+                message: fields.next_element()?.ok_or(A::Error::missing_field("message"))?,
+                details: fields.next_element()?.ok_or(A::Error::missing_field("details"))?,
+                output: fields.next_element()?.ok_or(A::Error::missing_field("output"))?,
+                hints: fields.next_element()?.ok_or(A::Error::missing_field("hints"))?,
+            })))
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Error, A::Error> {
+            let (mut message, mut details, mut output, mut hints) = (None, None, None, None);
+            while let Some(name) = fields.next_key::<String>()? {
+                match name.as_str() {
+                    "message" => message = Some(fields.next_value()?),
+                    "details" => details = Some(fields.next_value()?),
+                    "output" => output = Some(fields.next_value()?),
+                    "hints" => hints = Some(fields.next_value()?),
+                    _ => _ = fields.next_value::<IgnoredAny>()?,
+                }
+            }
+            Ok(Error(Box::new(Report {
+                message: message.ok_or(A::Error::missing_field("message"))?,
+                details: details.ok_or(A::Error::missing_field("details"))?,
+                output: output.ok_or(A::Error::missing_field("output"))?,
+                hints: hints.ok_or(A::Error::missing_field("hints"))?,
+            })))
+        }
+    }
+
+    #[test]
+    fn an_error_is_a_map_or_a_sequence_of_four_fields() {
+        let error = Error::new("m").detail("l", "v").output("o").hint("h");
+        let map = r#"{"message":"m","details":[["l","v"]],"output":"o","hints":["h"]}"#;
+        assert_eq!(serde_json::to_string(&error).unwrap(), map);
+        let extended = map.replace('{', r#"{"later":[1],"#);
+        for text in [map, &extended, r#"["m",[["l","v"]],"o",["h"]]"#] {
+            assert_eq!(serde_json::from_str::<Error>(text).unwrap(), error);
+        }
+        let refusal = serde_json::from_str::<Error>(r#"{"message":"m"}"#).unwrap_err();
+        assert!(refusal.to_string().contains("missing field `details`"), "{refusal}");
+    }
+}
 
 #[cfg(test)]
 mod tests {

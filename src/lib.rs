@@ -11,6 +11,8 @@
 //!
 //! Start at [`Build`]. The manual is in the package's `docs` folder.
 #![deny(clippy::disallowed_methods)]
+// What only the command uses is unreachable without it, and so costs users no code generation.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod abi;
 mod arch;
@@ -38,6 +40,7 @@ pub use generate::constant::Constant;
 pub use plan::Plan;
 
 /// What the `cubuild` command shares with the library. It is not part of the public interface.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internals {
     pub use crate::builder::{Checked, Destination, Options, Pipeline};
@@ -45,21 +48,24 @@ pub mod internals {
     pub use crate::compile::DriverLibrary;
 
     pub mod arch {
-        pub use crate::arch::*;
+        pub use crate::arch::{Feature, Gencode, Suffix, Target, history, list};
     }
     pub mod cache {
         pub use crate::compile::cache::{Usage, clear, folder_in, recent_misses, usage};
     }
     pub mod detect {
-        pub use crate::detect::*;
+        pub use crate::detect::{
+            Candidate, Facts, FileType, Given, Gpus, Machine, Probe, ProbeOutput, Reader, Stage,
+            System, Toolkit, components, examine_ptxas, home, saved,
+        };
     }
     pub mod files {
-        pub use crate::util::files::*;
+        pub use crate::util::files::{Scratch, write};
     }
     pub mod plan {
-        pub use crate::plan::*;
+        pub use crate::plan::{GET_CUBUILD, Output};
     }
     pub mod text {
-        pub use crate::util::text::*;
+        pub use crate::util::text::{join, nearest, one_line, shell_word, truncate, unwrapped};
     }
 }

@@ -119,7 +119,7 @@ impl Feature {
     }
 
     /// The targets that have it, in words.
-    pub fn homes(self) -> String {
+    pub fn describe_targets(self) -> String {
         match TABLE[self.0].1 {
             From(first) => format!("{first} and later"),
             SuffixedFrom(first) => format!("the `a` and `f` targets from {first} up"),

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::util::text::{is_decoration, join, nearest, truncate};
 
 /// The longest list that is read, in bytes. Every target in every form takes under 2,000.
-const LONGEST_LIST: usize = 16 * 1024;
+const MAX_BYTES: usize = 16 * 1024;
 
 /// What a bare `8.6` means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ const KEYWORDS: [(&str, Entry); 4] = [
     ("all-major", Entry::AllMajor),
 ];
 
-const GENERATIONS: [(&str, &str); 14] = [
+const GENERATIONS: [(&str, &str); 15] = [
     ("Kepler+Tesla", "3.7"),
     ("Kepler", "3.5+PTX"),
     ("Maxwell+Tegra", "5.3"),
@@ -77,13 +77,14 @@ const GENERATIONS: [(&str, &str); 14] = [
     ("Hopper", "9.0+PTX"),
     ("Blackwell+Tegra", "11.0"),
     ("Blackwell", "10.0;10.3;12.0;12.1+PTX"),
+    ("Rubin", "10.7+PTX"),
 ];
 
 /// Reads a list. Every item is understood, or the whole list is refused.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Entry>> {
-    if text.len() > LONGEST_LIST {
+    if text.len() > MAX_BYTES {
         return Err(Error::new(format!(
-            "the architecture list has {} bytes, and the limit is {LONGEST_LIST}",
+            "the architecture list has {} bytes, and the limit is {MAX_BYTES}",
             text.len()
         )));
     }
@@ -248,6 +249,12 @@ mod tests {
         let rest = "86;75-virtual;89-real;Hopper;all-major";
         assert_eq!(respelled(text, Dialect::CMake), format!("80;{rest}"));
         assert_eq!(respelled(text, Dialect::Torch), format!("80-real;{rest}"));
+    }
+
+    #[test]
+    fn pytorchs_newest_name_is_known() {
+        let entries = parse("Hopper;rubin", Dialect::Torch).unwrap();
+        assert_eq!(entries[1], Entry::Generation("Rubin", "10.7+PTX"));
     }
 
     #[test]

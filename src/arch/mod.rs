@@ -7,7 +7,7 @@ pub mod history;
 mod image;
 pub mod list;
 #[cfg(feature = "config")]
-mod saved;
+mod serde_impls;
 mod target;
 mod version;
 

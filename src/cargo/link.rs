@@ -91,8 +91,12 @@ impl Libraries<'_> {
                 .any(|flag| flag.contains("-stdlib=libc++"));
             let cxx =
                 cargo.cxx_library.as_deref().unwrap_or(if wants_llvms { "c++" } else { "stdc++" });
-            [cxx, "dl", "rt", "pthread"]
+            // A value with `=` names its own kind of linking.
+            let needs_kind = cargo.static_cxx_library && !cxx.is_empty() && !cxx.contains('=');
+            let cxx = format!("{}{cxx}", if needs_kind { "static:-bundle=" } else { "" });
+            [&cxx, "dl", "rt", "pthread"]
                 .into_iter()
+                .filter(|name| !name.is_empty())
                 .for_each(|name| linker.add(format!("rustc-link-lib={name}")));
         }
         Ok(linker.lines)

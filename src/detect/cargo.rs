@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::machine::Reader;
+use super::reader::Reader;
 use super::variables::word_list;
 use crate::error::Result;
+use crate::util::words::split_typed;
 
 /// The build's platform, profile and folders.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +26,10 @@ pub struct CargoFacts {
     pub cxx_flags: Vec<String>,
     /// The same for `CFLAGS`.
     pub c_flags: Vec<String>,
-    /// `CXXSTDLIB`: the C++ library to link.
+    /// `CXXSTDLIB` or a per-target form: the C++ library to link. Empty means none.
     pub cxx_library: Option<String>,
+    /// `CXXSTDLIB_STATIC`, or a per-target form.
+    pub static_cxx_library: bool,
     /// `OUT_DIR`.
     pub out_dir: Option<PathBuf>,
     /// The path of the package's `Cargo.toml`.
@@ -84,7 +87,6 @@ impl CargoFacts {
             debug: told("DEBUG").is_some_and(|debug| !matches!(&*debug, "false" | "0" | "none")),
             static_crt: told("CARGO_CFG_TARGET_FEATURE").is_some_and(|f| f.contains("crt-static")),
             jobs: jobs.unwrap_or_else(|| reader.cores()).max(1),
-            cxx_library: reader.text("CXXSTDLIB")?,
             out_dir: reader.var("OUT_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from),
             manifest: manifest_dir.map(|folder| folder.join("Cargo.toml")),
             package: package.map(Option::unwrap_or_default).join("-"),
@@ -93,15 +95,78 @@ impl CargoFacts {
             temp_dir: reader.temp_dir(),
             ..Self::default()
         };
-        // The most specific flags come last, so that they win.
-        for name in facts.names_of("CXXFLAGS").iter().rev() {
-            facts.cxx_flags.extend(word_list(reader, name)?);
-        }
-        for name in facts.names_of("CFLAGS").iter().rev() {
-            facts.c_flags.extend(word_list(reader, name)?);
-        }
+        facts.cxx_flags = facts.flags_in(reader, "CXXFLAGS")?;
+        facts.c_flags = facts.flags_in(reader, "CFLAGS")?;
+        facts.cxx_library = facts.strongest(reader, "CXXSTDLIB")?;
+        facts.static_cxx_library = is_true(facts.strongest(reader, "CXXSTDLIB_STATIC")?);
         Ok(facts)
     }
+
+    /// The value of the strongest form that is set, even if it is empty.
+    fn strongest(&self, reader: &Reader<'_>, variable: &str) -> Result<Option<String>> {
+        for name in self.names_of(variable) {
+            let value = reader.text(&name)?;
+            if reader.var(&name).is_some() {
+                return Ok(Some(value.unwrap_or_default().trim().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The flags of every form. The strongest come last, so that they win.
+    fn flags_in(&self, reader: &Reader<'_>, variable: &str) -> Result<Vec<String>> {
+        let as_shell = is_true(reader.text("CC_SHELL_ESCAPED_FLAGS")?);
+        let mut flags = Vec::new();
+        for name in self.names_of(variable).iter().rev() {
+            flags.extend(match as_shell {
+                true => word_list(reader, name)?,
+                false => split_flags(&reader.text(name)?.unwrap_or_default(), reader.is_windows()),
+            });
+        }
+        Ok(flags)
+    }
+}
+
+/// A switch, as the crate `cc` reads one.
+fn is_true(value: Option<String>) -> bool {
+    !matches!(value.as_deref(), None | Some("" | "0" | "no" | "false"))
+}
+
+/// Splits at white space and keeps quotes and backslashes, as the crate `cc` does, so that
+/// `-DNAME="x"` defines a string. Only quotes around white space group, and go: `-I"/my files"`.
+fn split_flags(line: &str, windows: bool) -> Vec<String> {
+    let mut flags = vec![String::new()];
+    let mut rest = line.trim_start_matches('\u{feff}');
+    while let Some(first) = rest.chars().next() {
+        let quoted = quoted_start(rest, windows);
+        let piece = quoted.unwrap_or(&rest[..first.len_utf8()]);
+        rest = &rest[piece.len()..];
+        if first.is_ascii_whitespace() {
+            flags.push(String::new());
+        } else if let Some(flag) = flags.last_mut() {
+            let groups = piece.contains(|c: char| c.is_ascii_whitespace());
+            let unquoted = if groups { split_typed(piece, windows) } else { None };
+            *flag += &unquoted.map_or_else(|| piece.to_owned(), |words| words.concat());
+        }
+    }
+    flags.retain(|flag| !flag.is_empty());
+    flags
+}
+
+/// The quoted text that `text` starts with, quotes included.
+fn quoted_start(text: &str, windows: bool) -> Option<&str> {
+    let quote = text.bytes().next().filter(|first| matches!(first, b'"' | b'\''))?;
+    let mut end = 1;
+    loop {
+        match *text.as_bytes().get(end)? {
+            byte if byte == quote => break,
+            b'\\' if quote == b'"' && !windows => end += 2,
+            _ => end += 1,
+        }
+    }
+    let (quoted, after) = text.split_at(end + 1);
+    // `-DA=1'000 -DB=2'000` quotes nothing.
+    (!after.starts_with(char::is_alphanumeric)).then_some(quoted)
 }
 
 fn processor(triple: &str) -> &str {

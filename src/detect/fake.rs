@@ -3,16 +3,17 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Facts, Kind, Machine, Output, Probe};
+use super::{Facts, FileType, Machine, Probe, ProbeOutput};
 use crate::builder::{Build, Options, Pipeline};
 use crate::error::Result;
 use crate::plan::{self, Plan};
 use crate::util::text::join;
 
-type Answer = Rc<dyn Fn(&[&str]) -> Result<Output, String>>;
+type Answer = Rc<dyn Fn(&[&str]) -> io::Result<ProbeOutput>>;
 
 #[derive(Clone)]
 enum Node {
@@ -30,12 +31,16 @@ pub struct Fake {
     nodes: BTreeMap<PathBuf, Node>,
 }
 
-pub fn says(text: &str) -> Result<Output, String> {
-    Ok(Output { success: true, stdout: text.to_owned(), stderr: String::new() })
+pub fn says(text: &str) -> io::Result<ProbeOutput> {
+    Ok(ProbeOutput { success: true, stdout: text.to_owned(), stderr: String::new() })
 }
 
-pub fn fails_saying(text: &str) -> Result<Output, String> {
-    says(text).map(|output| Output { success: false, ..output })
+pub fn fails_saying(text: &str) -> io::Result<ProbeOutput> {
+    says(text).map(|output| ProbeOutput { success: false, ..output })
+}
+
+pub fn hangs() -> io::Result<ProbeOutput> {
+    Err(io::Error::new(io::ErrorKind::TimedOut, "it gave no answer in 5 seconds"))
 }
 
 /// The targets that a real release was measured to build.
@@ -113,7 +118,7 @@ impl Fake {
     pub fn program(
         mut self,
         path: &str,
-        answer: impl Fn(&[&str]) -> Result<Output, String> + 'static,
+        answer: impl Fn(&[&str]) -> io::Result<ProbeOutput> + 'static,
     ) -> Self {
         self.nodes.insert(path.into(), Node::Program(Rc::new(answer)));
         self
@@ -224,12 +229,14 @@ impl Machine for Fake {
         self.variables.get(name).map(OsString::from)
     }
 
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn file_type(&self, path: &Path) -> Option<FileType> {
         let path = self.resolve(path);
         match self.nodes.get(&path) {
-            Some(Node::Program(_)) => Some(Kind::Program),
-            Some(_) => Some(Kind::File),
-            None => self.nodes.keys().any(|other| other.starts_with(&path)).then_some(Kind::Folder),
+            Some(Node::Program(_)) => Some(FileType::Program),
+            Some(_) => Some(FileType::File),
+            None => {
+                self.nodes.keys().any(|other| other.starts_with(&path)).then_some(FileType::Folder)
+            }
         }
     }
 
@@ -257,13 +264,13 @@ impl Machine for Fake {
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        self.kind(path).map(|_| self.resolve(path))
+        self.file_type(path).map(|_| self.resolve(path))
     }
 
-    fn run(&self, probe: &Probe<'_>) -> Result<Output, String> {
+    fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
         match self.nodes.get(&self.resolve(probe.program)) {
             Some(Node::Program(answer)) => answer(probe.args),
-            _ => Err("No such file or directory (os error 2)".to_owned()),
+            _ => Err(io::ErrorKind::NotFound.into()),
         }
     }
 

@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::machine::{Output, Probe, Reader};
-use super::{Given, Toolkit, jetson};
+use super::jetson;
+use super::machine::{Machine, Probe};
+use super::reader::Reader;
+use super::variables::Given;
 use crate::arch::{Capability, Version};
 use crate::error::Error;
 use crate::util::text::truncate;
 
 /// A wedged driver makes its tools hang. A healthy one answers at once, unless it is not in
 /// persistence mode: then it first takes seconds to start each GPU.
-const PATIENCE: Duration = Duration::from_secs(5);
-const PATIENCE_PER_GPU: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
+const TIMEOUT_PER_GPU: Duration = Duration::from_secs(5);
 
 /// Where `nvidia-smi` lives when PATH lacks it: WSL, GKE's containers, NixOS and Windows.
 const SMI_FOLDERS: [&str; 5] = [
@@ -25,7 +27,7 @@ const SMI_FOLDERS: [&str; 5] = [
 
 /// One GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
 pub struct Gpu {
     /// Its compute capability.
     pub capability: Capability,
@@ -35,7 +37,7 @@ pub struct Gpu {
 
 /// The machine's GPUs and driver.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
 pub struct Gpus {
     /// Every GPU, whatever `CUDA_VISIBLE_DEVICES` says.
     pub found: Vec<Gpu>,
@@ -45,12 +47,17 @@ pub struct Gpus {
     pub driver_version: Option<String>,
     /// Why `nvidia-smi`, though installed, did not give every GPU.
     pub problem: Option<Error>,
-    /// Whether the toolkit's own probe is still worth running.
-    #[cfg_attr(feature = "config", serde(skip))]
-    undecided: bool,
+    /// Whether `nvidia-smi` named no GPU, so that the toolkit's own probe is worth running.
+    #[cfg_attr(feature = "cli", serde(skip))]
+    needs_device_query: bool,
 }
 
 impl Gpus {
+    /// What can be found with no toolkit.
+    pub fn detect(machine: &dyn Machine, given: &Given) -> Self {
+        with_given(given, || probe(&Reader::new(machine)))
+    }
+
     /// Each distinct capability, lowest first.
     pub fn capabilities(&self) -> Vec<Capability> {
         let mut all: Vec<Capability> = self.found.iter().map(|gpu| gpu.capability).collect();
@@ -65,12 +72,12 @@ impl Gpus {
     }
 
     /// Asks `__nvcc_device_query`, which needs only the driver's library.
-    pub(super) fn ask_toolkit(&mut self, reader: &Reader<'_>, toolkit: &Toolkit) {
-        let query =
-            toolkit.bin.iter().find_map(|bin| reader.program_in(bin, "__nvcc_device_query"));
-        let Some(query) = query.filter(|_| self.undecided) else { return };
-        self.undecided = false;
-        let answer = ask(reader, &query, &[]).ok().filter(|output| output.success);
+    pub(super) fn ask_toolkit(&mut self, reader: &Reader<'_>, bin: &[PathBuf]) {
+        let query = bin.iter().find_map(|bin| reader.program_in(bin, "__nvcc_device_query"));
+        let Some(query) = query.filter(|_| self.needs_device_query) else { return };
+        self.needs_device_query = false;
+        let answer = reader.run(&driver_probe(reader, &query, &[])).ok().filter(|it| it.success);
+        self.problem = self.problem.take().or(reader.check_timeouts().err());
         let found: Option<Vec<Gpu>> = answer.and_then(|output| {
             let gpu = |word| Some(Gpu { capability: Capability::from_digits(word)?, name: None });
             output.stdout.trim().split([',', '\n']).map(str::trim).map(gpu).collect()
@@ -80,10 +87,6 @@ impl Gpus {
             self.problem = None;
         }
     }
-}
-
-pub(super) fn detect(reader: &Reader<'_>, given: &Given) -> Gpus {
-    with_given(given, || probe(reader))
 }
 
 /// The GPUs and driver that are given, and for the rest what `found` says.
@@ -102,16 +105,16 @@ pub(super) fn with_given(given: &Given, found: impl FnOnce() -> Gpus) -> Gpus {
 }
 
 fn probe(reader: &Reader<'_>) -> Gpus {
-    let folders = reader.search_path().into_iter().chain(SMI_FOLDERS.map(PathBuf::from));
-    let smi = folders.into_iter().find_map(|folder| reader.program_in(&folder, "nvidia-smi"));
+    let elsewhere = |folder: &&str| reader.program_in(folder.as_ref(), "nvidia-smi");
+    let smi = reader.which("nvidia-smi").or_else(|| SMI_FOLDERS.iter().find_map(elsewhere));
     let mut gpus = match smi {
         Some(smi) => ask_smi(reader, &smi),
-        None => Gpus { undecided: true, ..Gpus::default() },
+        None => Gpus { needs_device_query: true, ..Gpus::default() },
     };
     if gpus.found.is_empty()
-        && let Some(board) = jetson::gpu(reader)
+        && let Some((capability, name)) = jetson::gpu(reader)
     {
-        (gpus.found, gpus.problem) = (vec![board], None);
+        (gpus.found, gpus.problem) = (vec![Gpu { capability, name: Some(name.to_owned()) }], None);
     }
     if gpus.driver.is_none() && gpus.is_jetson() {
         gpus.driver = jetson::driver(reader);
@@ -119,15 +122,16 @@ fn probe(reader: &Reader<'_>) -> Gpus {
     gpus
 }
 
-fn ask(reader: &Reader<'_>, program: &Path, args: &[&str]) -> Result<Output, String> {
+/// A probe whose time limit allows for starting every GPU.
+fn driver_probe<'a>(reader: &Reader<'_>, program: &'a Path, args: &'a [&'a str]) -> Probe<'a> {
     let gpus = reader.list(Path::new("/proc/driver/nvidia/gpus")).len().min(16) as u32;
-    reader.run(&Probe { patience: PATIENCE + PATIENCE_PER_GPU * gpus, ..Probe::new(program, args) })
+    Probe { timeout: TIMEOUT + TIMEOUT_PER_GPU * gpus, ..Probe::new(program, args) }
 }
 
 fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
     let problem = |message: &str| Error::new(message).detail("program", smi.display());
     let query = ["--query-gpu=compute_cap,name,driver_version", "--format=csv,noheader"];
-    let output = match ask(reader, smi, &query) {
+    let output = match Machine::run(&**reader, &driver_probe(reader, smi, &query)) {
         Ok(output) => output,
         Err(cause) => {
             let problem = problem(&format!("`nvidia-smi` failed: {cause}"))
@@ -150,7 +154,8 @@ fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
         None
     };
     // The CSV query has no field for the CUDA level.
-    let banner = ask(reader, smi, &[]).map(|output| output.stdout).unwrap_or_default();
+    let banner = reader.run(&driver_probe(reader, smi, &[])).unwrap_or_default().stdout;
+    let problem = problem.or(reader.check_timeouts().err());
     let after = |label: &str| banner.split_once(label)?.1.split_whitespace().next();
     Gpus {
         driver: after("CUDA Version:")
@@ -160,7 +165,7 @@ fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
             .iter()
             .find_map(|(_, version)| version.clone())
             .or_else(|| after("Driver Version:").map(str::to_owned)),
-        undecided: rows.is_empty(),
+        needs_device_query: rows.is_empty(),
         found: rows.into_iter().map(|(gpu, _)| gpu).collect(),
         problem,
     }

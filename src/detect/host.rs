@@ -3,21 +3,22 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::machine::{Probe, Reader};
-use super::variables::command;
-use super::{CargoFacts, Given, Variables};
+use super::cargo::CargoFacts;
+use super::machine::Probe;
+use super::reader::Reader;
+use super::variables::{Given, Variables, command};
 use crate::arch::Version;
 use crate::error::{Error, Result};
 use crate::flags;
-use crate::util::text::join;
+use crate::util::text::{join, number_after};
 
 /// Programs that `CXX` may put in front of the compiler. nvcc takes one program only.
 const WRAPPERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];
 
 /// A kind of compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "config", serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", serde(rename_all = "snake_case"))]
 pub enum Family {
     /// GCC.
     Gcc,
@@ -29,7 +30,7 @@ pub enum Family {
 
 /// A C++ compiler that runs.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
 pub struct HostCompiler {
     /// The program.
     pub program: PathBuf,
@@ -42,16 +43,16 @@ pub struct HostCompiler {
     /// Why it is not the one that would be expected.
     pub note: Option<String>,
     /// The words after the program in `CXX`.
-    #[cfg_attr(feature = "config", serde(skip))]
+    #[cfg_attr(feature = "cli", serde(skip))]
     pub flags: Vec<String>,
     /// Variables that it needs.
-    #[cfg_attr(feature = "config", serde(skip))]
+    #[cfg_attr(feature = "cli", serde(skip))]
     pub env: Vec<(String, String)>,
-    /// Its own account of its version and built-in macros, for cache keys.
-    #[cfg_attr(feature = "config", serde(skip))]
+    /// What it prints of its version and built-in macros, for cache keys.
+    #[cfg_attr(feature = "cli", serde(skip))]
     pub description: String,
     /// The program that makes static libraries.
-    #[cfg_attr(feature = "config", serde(skip))]
+    #[cfg_attr(feature = "cli", serde(skip))]
     pub archiver: Vec<String>,
     /// Why the toolkit refuses it. Only `-allow-unsupported-compiler` gets past that.
     pub unsupported: Option<Error>,
@@ -77,7 +78,7 @@ impl fmt::Display for Family {
 pub(super) struct Search<'a> {
     reader: &'a Reader<'a>,
     preferred: Result<HostCompiler>,
-    /// Whether it was named for nvcc in particular, which is final.
+    /// Whether it was named for nvcc in particular. Then no older one may replace it.
     is_final: bool,
 }
 
@@ -92,16 +93,16 @@ impl<'a> Search<'a> {
             flags::host_compiler(words).map(|program| (origin.to_owned(), vec![program]))
         };
         let mut named = in_flags("NVCC_APPEND_FLAGS", &variables.append_flags);
-        named = named.or(first_command(reader, ["NVCC_CCBIN", "CUDAHOSTCXX"].map(String::from))?);
+        named = named.or(first_command(reader, &["NVCC_CCBIN", "CUDAHOSTCXX"].map(String::from))?);
         named = named.or(given.host_compiler.clone().map(|name| ("-ccbin".to_owned(), vec![name])));
         named = named.or(in_flags("NVCC_PREPEND_FLAGS", &variables.prepend_flags));
         let is_final = named.is_some();
-        let preferred = match named.or(first_command(reader, cargo.names_of("CXX"))?) {
+        let preferred = match named.or(first_command(reader, &cargo.names_of("CXX"))?) {
             Some((origin, words)) => from_words(reader, cargo, &origin, &words),
             None => default(reader, cargo),
         };
-        let mut preferred = preferred.and_then(|compiler| for_processor(compiler, cargo));
-        let archiver = first_command(reader, cargo.names_of("AR"))?;
+        let mut preferred = preferred.and_then(|compiler| check_processor(compiler, cargo));
+        let archiver = first_command(reader, &cargo.names_of("AR"))?;
         if let Ok(compiler) = &mut preferred {
             compiler.archiver = match archiver {
                 Some((_, words)) => words,
@@ -171,7 +172,7 @@ impl<'a> Search<'a> {
         });
         names
             .chain([format!("{prefix}{driver}")])
-            .filter_map(|name| self.reader.which(Path::new(&name)))
+            .filter_map(|name| self.reader.which(name))
             .filter_map(|program| {
                 identify(self.reader, program, Vec::new(), "the toolkit's limit").ok()
             })
@@ -179,14 +180,12 @@ impl<'a> Search<'a> {
     }
 }
 
-fn first_command<const N: usize>(
-    reader: &Reader<'_>,
-    names: [String; N],
-) -> Result<Option<(String, Vec<String>)>> {
+/// The first of these variables that is set, and its words.
+fn first_command(reader: &Reader<'_>, names: &[String]) -> Result<Option<(String, Vec<String>)>> {
     for name in names {
-        let words = command(reader, &name)?;
+        let words = command(reader, name)?;
         if !words.is_empty() {
-            return Ok(Some((name, words)));
+            return Ok(Some((name.clone(), words)));
         }
     }
     Ok(None)
@@ -248,7 +247,7 @@ fn default(reader: &Reader<'_>, cargo: &CargoFacts) -> Result<HostCompiler> {
     }
     let cross = format!("{}-linux-gnu-g++", cargo.processor());
     let names = if cargo.is_cross() { vec![cross.as_str()] } else { vec!["g++", "c++", "clang++"] };
-    let program = names.iter().find_map(|name| reader.which(Path::new(name))).ok_or_else(|| {
+    let program = names.iter().find_map(|name| reader.which(name)).ok_or_else(|| {
         let package = match cargo.is_cross() {
             true => format!("g++-{}-linux-gnu", cargo.processor().replace('_', "-")),
             false => "g++".to_owned(),
@@ -262,11 +261,11 @@ fn default(reader: &Reader<'_>, cargo: &CargoFacts) -> Result<HostCompiler> {
 
 /// nvcc asks the compiler for its processor without our flags, and device code takes the sign of
 /// `char` from the answer. So `--target` is not enough, and a native compiler gives wrong code.
-fn for_processor(compiler: HostCompiler, cargo: &CargoFacts) -> Result<HostCompiler> {
+fn check_processor(compiler: HostCompiler, cargo: &CargoFacts) -> Result<HostCompiler> {
     let processor = cargo.processor();
-    let is_judged = matches!(processor, "aarch64" | "x86_64") && compiler.family != Family::Msvc;
+    let is_known = matches!(processor, "aarch64" | "x86_64") && compiler.family != Family::Msvc;
     let builds_for_it = compiler.description.contains(&format!("#define __{processor}__ "));
-    if !cargo.is_cross() || !is_judged || builds_for_it {
+    if !cargo.is_cross() || !is_known || builds_for_it {
         return Ok(compiler);
     }
     let variable = match compiler.origin.as_str() {
@@ -285,10 +284,8 @@ fn default_archiver(reader: &Reader<'_>, compiler: &HostCompiler, cargo: &CargoF
     let beside = compiler.program.parent().unwrap_or(Path::new(""));
     let own = match compiler.family {
         Family::Msvc => reader.program_in(beside, "lib"),
-        _ if cargo.is_cross() => {
-            reader.which(format!("{}-linux-gnu-ar", cargo.processor()).as_ref())
-        }
-        _ => reader.which("ar".as_ref()).or_else(|| reader.which("llvm-ar".as_ref())),
+        _ if cargo.is_cross() => reader.which(format!("{}-linux-gnu-ar", cargo.processor())),
+        _ => reader.which("ar").or_else(|| reader.which("llvm-ar")),
     };
     own.map_or_else(|| "ar".to_owned(), |path| path.to_string_lossy().into_owned())
 }
@@ -299,20 +296,23 @@ fn identify(
     env: Vec<(String, String)>,
     origin: &str,
 ) -> Result<HostCompiler> {
+    const INSTALL: &str = "install g++ or clang++, and set NVCC_CCBIN to it";
     let ask = |args: &[&str]| {
-        let output = reader.run(&Probe { env: &env, ..Probe::new(&program, args) });
-        output.map_or_else(|cause| cause, |output| output.text())
+        let probe = Probe { env: &env, ..Probe::new(&program, args) };
+        let output =
+            reader.run(&probe).map_err(|error| error.detail("chosen by", origin).hint(INSTALL));
+        output.map(|output| output.text())
     };
     let is_cl = program.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("cl"));
     let description = match is_cl {
-        true => ask(&[]),
-        false => ask(&["--version"]) + &ask(&["-E", "-dM", "-x", "c++", "/dev/null"]),
+        true => ask(&[])?,
+        false => ask(&["--version"])? + &ask(&["-E", "-dM", "-x", "c++", "/dev/null"])?,
     };
     let (family, version) = family_and_version(&description, is_cl).ok_or_else(|| {
         Error::new(format!("`{}` does not work as a C++ compiler", program.display()))
             .detail("chosen by", origin)
             .output(&description)
-            .hint("install g++ or clang++, and set NVCC_CCBIN to it")
+            .hint(INSTALL)
     })?;
     Ok(HostCompiler {
         program,
@@ -357,9 +357,4 @@ pub(super) fn newest_supported(config: &str, family: Family) -> Option<u32> {
         let first_refused = number_after(test, &format!("{name} >= "));
         number_after(test, &format!("{name} > ")).or_else(|| first_refused?.checked_sub(1))
     })
-}
-
-fn number_after(text: &str, label: &str) -> Option<u32> {
-    let rest = text.split_once(label)?.1.trim_start();
-    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }

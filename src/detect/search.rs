@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::machine::{Machine, Reader};
+use super::reader::Reader;
 use crate::error::Result;
 
 const NVCC_VARIABLES: [&str; 3] = ["CUBUILD_NVCC", "NVCC", "CUDACXX"];
@@ -28,10 +28,10 @@ const ENVIRONMENT_ROOTS: [&str; 4] =
 
 /// How a toolkit was found.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "config", serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", serde(rename_all = "snake_case"))]
 pub enum Origin {
-    /// This variable names it, which is final.
+    /// This variable names it, so no other toolkit is used.
     Variable(String),
     /// It is on PATH.
     Path,
@@ -86,23 +86,19 @@ pub(super) fn places(reader: &Reader<'_>, home: Option<&Path>) -> Result<Vec<(Pa
         Reverse(numbers_in(&reader.real_path(root).unwrap_or_default()))
     });
     add(usual, Origin::UsualFolder);
-    add(
-        home.map(|home| installed_toolkits(&**reader, home)).unwrap_or_default(),
-        Origin::Installed,
-    );
+    add(home.map(|home| installed_toolkits(reader, home)).unwrap_or_default(), Origin::Installed);
 
-    let on_path =
-        reader.search_path().into_iter().filter_map(|dir| reader.program_in(&dir, "nvcc"));
+    let on_path = reader.which_all("nvcc".as_ref()).into_iter();
     let after_named = places.iter().take_while(|(_, o)| matches!(o, Origin::Variable(_))).count();
     places.splice(after_named..after_named, on_path.map(|nvcc| (nvcc, Origin::Path)));
     Ok(places)
 }
 
-/// The roots of the whole toolkits in `home`, newest first.
-pub fn installed_toolkits(machine: &dyn Machine, home: &Path) -> Vec<PathBuf> {
-    let mut roots = machine.list(&home.join("toolkits"));
+/// The roots of the fully installed toolkits in `home`, newest first.
+fn installed_toolkits(reader: &Reader<'_>, home: &Path) -> Vec<PathBuf> {
+    let mut roots = reader.list(&home.join("toolkits"));
     // The installer writes this file last.
-    roots.retain(|root| machine.kind(&root.join("cubuild-toolkit")).is_some());
+    roots.retain(|root| reader.exists(&root.join("cubuild-toolkit")));
     roots.sort_by_cached_key(|root| Reverse(numbers_in(root)));
     roots
 }

@@ -4,19 +4,19 @@
 use std::env;
 use std::ffi::OsString;
 use std::fs;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::machine::{Kind, Machine, Output, Probe};
+use super::machine::{FileType, Machine, Probe, ProbeOutput};
 use crate::util::files::{Scratch, is_plain_path};
 use crate::util::text;
 
 /// The most that is read from one file or one stream of a probe.
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 /// The machine that this process runs on.
 #[derive(Clone, Copy, Debug)]
@@ -35,21 +35,21 @@ impl Machine for System {
         env::var_os(name)
     }
 
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn file_type(&self, path: &Path) -> Option<FileType> {
         let metadata = fs::metadata(path).ok()?;
         #[cfg(unix)]
         let runs = std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 != 0;
         #[cfg(not(unix))]
         let runs = true;
         Some(match (metadata.is_dir(), runs) {
-            (true, _) => Kind::Folder,
-            (false, true) => Kind::Program,
-            (false, false) => Kind::File,
+            (true, _) => FileType::Folder,
+            (false, true) => FileType::Program,
+            (false, false) => FileType::File,
         })
     }
 
     fn read(&self, path: &Path) -> Option<String> {
-        Some(read_text(fs::File::open(path).ok()?))
+        Some(read_text(&mut fs::File::open(path).ok()?))
     }
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
@@ -70,7 +70,7 @@ impl Machine for System {
         Some(drive_path.filter(|rest| !rest.starts_with("UNC")).map_or(real.clone(), PathBuf::from))
     }
 
-    fn run(&self, probe: &Probe<'_>) -> Result<Output, String> {
+    fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
         let mut command = Command::new(probe.program);
         command.args(probe.args).envs(probe.env.iter().cloned());
         command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
@@ -78,13 +78,16 @@ impl Machine for System {
         command.env_remove("CUDA_VISIBLE_DEVICES");
         command.env("LC_ALL", "C").env("TMPDIR", self.temp_dir());
         let Some(file) = probe.writes else {
-            return run_for(command, probe.patience);
+            return run_for(command, probe.timeout);
         };
-        let folder = Scratch::new(&self.temp_dir()).map_err(|error| error.to_string())?;
-        fs::write(folder.path().join("empty.ii"), "").map_err(|error| error.to_string())?;
+        let folder = Scratch::new(&self.temp_dir()).map_err(io::Error::other)?;
+        fs::write(folder.path().join("empty.ii"), "")?;
         command.current_dir(folder.path());
-        let output = run_for(command, probe.patience)?;
-        Ok(Output { stdout: self.read(&folder.path().join(file)).unwrap_or_default(), ..output })
+        let output = run_for(command, probe.timeout)?;
+        Ok(ProbeOutput {
+            stdout: self.read(&folder.path().join(file)).unwrap_or_default(),
+            ..output
+        })
     }
 
     fn msvc(&self, target: &str) -> Option<(PathBuf, Vec<(String, String)>)> {
@@ -123,34 +126,45 @@ impl Machine for System {
     }
 }
 
-fn read_text(source: impl Read) -> String {
+fn read_text(source: &mut dyn Read) -> String {
     let mut bytes = Vec::new();
     // Whatever arrived before an error is still the best answer.
-    let _ = source.take(MOST_BYTES).read_to_end(&mut bytes);
+    let _ = source.take(MAX_BYTES).read_to_end(&mut bytes);
     text::from_bytes(bytes)
 }
 
-fn run_for(mut command: Command, patience: Duration) -> Result<Output, String> {
-    fn collect(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
-        let (sender, receiver) = mpsc::channel();
-        thread::spawn(move || sender.send(stream.map(read_text).unwrap_or_default()));
-        receiver
-    }
-
-    let deadline = Instant::now() + patience;
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(|error| error.to_string())?;
-    let streams = [collect(child.stdout.take()), collect(child.stderr.take())];
-    let left = || deadline.saturating_duration_since(Instant::now());
-    if let [Ok(stdout), Ok(stderr)] = streams.map(|stream| stream.recv_timeout(left())) {
-        while !left().is_zero() {
-            if let Some(status) = child.try_wait().map_err(|error| error.to_string())? {
-                return Ok(Output { success: status.success(), stdout, stderr });
-            }
-            thread::sleep(Duration::from_micros(200));
+fn run_for(mut command: Command, timeout: Duration) -> io::Result<ProbeOutput> {
+    let start = Instant::now();
+    let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
+    let mut child = command.stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr).spawn()?;
+    // It holds the pipes' other ends open.
+    drop(command);
+    let readers = [stdout, stderr].map(|mut pipe| thread::spawn(move || read_text(&mut pipe)));
+    while start.elapsed() < timeout {
+        if readers.iter().all(thread::JoinHandle::is_finished)
+            && let Some(status) = child.try_wait()?
+        {
+            let [stdout, stderr] = readers.map(|reader| reader.join().unwrap_or_default());
+            return Ok(ProbeOutput { success: status.success(), stdout, stderr });
         }
+        thread::sleep((start.elapsed() / 50).max(Duration::from_micros(200)));
     }
     // A process that is stuck in the driver may never die, so it is not waited for.
     let _ = child.kill();
-    Err(format!("it gave no answer in {} seconds", patience.as_secs()))
+    let message = format!("it gave no answer in {} seconds", timeout.as_secs());
+    Err(io::Error::new(io::ErrorKind::TimedOut, message))
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn a_program_that_hangs_is_given_up() {
+    for script in ["exec sleep 600", "exec sleep 600 >&- 2>&-"] {
+        let args = ["-c", script];
+        let probe =
+            Probe { timeout: Duration::from_millis(50), ..Probe::new("sh".as_ref(), &args) };
+        assert_eq!(System.run(&probe).unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+    let output =
+        System.run(&Probe::new("sh".as_ref(), &["-c", "echo a; echo b >&2; exit 1"])).unwrap();
+    assert_eq!((output.success, output.text().as_str()), (false, "a\nb\n"));
 }

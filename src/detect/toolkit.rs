@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Facts;
+use super::cargo::CargoFacts;
 use super::host::{self, HostCompiler};
-use super::machine::{Kind, Machine, Probe, Reader};
+use super::machine::{FileType, Probe};
+use super::reader::Reader;
+use super::variables::Variables;
 use crate::arch::{Suffix, Target, Version};
 use crate::error::{Error, Result};
 use crate::flags::Flags;
@@ -12,7 +14,7 @@ use crate::util::words;
 
 /// One program of the toolkit. Package managers mix releases, so each is asked for its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
 pub struct Stage {
     /// The program.
     pub path: PathBuf,
@@ -24,7 +26,7 @@ pub struct Stage {
 
 /// A toolkit that runs.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
 pub struct Toolkit {
     /// nvcc, with links resolved.
     pub nvcc: Stage,
@@ -46,12 +48,12 @@ pub struct Toolkit {
     pub lib: Vec<PathBuf>,
     /// The folder under `targets` that nvcc must be told to use, in a cross build whose own is
     /// missing. The headers are the same for every processor, and modules need no more.
-    #[cfg_attr(feature = "config", serde(default))]
+    #[cfg_attr(feature = "cli", serde(default))]
     pub borrowed_target: Option<String>,
     /// The host compiler to use with it, or why there is none.
     pub host: Result<HostCompiler>,
     /// What Cargo must watch to see it upgraded or swapped.
-    #[cfg_attr(feature = "config", serde(skip))]
+    #[cfg_attr(feature = "cli", serde(skip))]
     pub watch: Vec<PathBuf>,
 }
 
@@ -66,11 +68,17 @@ impl Toolkit {
         self.front_end.as_ref().unwrap_or(&self.nvcc).version
     }
 
-    /// The host compiler, unless the toolkit refuses it and `flags` do not insist.
+    /// The host compiler, unless the toolkit refuses it and `flags` do not allow that.
     pub fn host_for(&self, flags: &Flags) -> Result<&HostCompiler> {
         let host = self.host.as_ref().map_err(Error::clone)?;
         let insists = flags.has(&["-allow-unsupported-compiler", "--allow-unsupported-compiler"]);
         host.unsupported.clone().filter(|_| !insists).map_or(Ok(host), Err)
+    }
+
+    /// Whether nvcc and the ptxas in use both know `target`.
+    pub fn builds(&self, target: Target) -> bool {
+        let assembles = self.other_ptxas_targets.as_ref().is_none_or(|list| list.contains(&target));
+        assembles && self.targets.contains(&target)
     }
 
     /// The release whose machine code it writes.
@@ -82,7 +90,8 @@ impl Toolkit {
 pub(super) fn examine(
     reader: &Reader<'_>,
     found: &Path,
-    facts: &Facts,
+    cargo: &CargoFacts,
+    variables: &Variables,
     compilers: &host::Search<'_>,
 ) -> Result<Toolkit> {
     let nvcc = stage(reader, &resolve(reader, found), "nvcc")?;
@@ -101,7 +110,7 @@ pub(super) fn examine(
     let here = profile.folder("_HERE_").or_else(|| nvcc.path.parent().map(Path::to_owned));
     let here = here.unwrap_or_default();
     let root = here.parent().unwrap_or(&here).to_owned();
-    let layout = Layout { reader, root: &root, processor: facts.cargo.processor() };
+    let layout = Layout { reader, root: &root, processor: cargo.processor() };
 
     let mut bin = profile.own_path(reader);
     bin.extend(profile.folder("CICC_PATH"));
@@ -112,13 +121,13 @@ pub(super) fn examine(
     let bin = layout.existing(bin);
     let tool = |name: &str| bin.iter().find_map(|folder| reader.program_in(folder, name));
     let front_end = tool("cicc").and_then(|cicc| front_end(reader, &cicc, targets[0]));
-    let (ptxas, other_ptxas_targets) = match &facts.variables.ptxas {
+    let (ptxas, other_ptxas_targets) = match &variables.ptxas {
         Some(given) => other_ptxas(reader, given).map(|(stage, list)| (Some(stage), Some(list)))?,
         None => (tool("ptxas").and_then(|ptxas| stage(reader, &ptxas, "ptxas").ok()), None),
     };
 
     let mut include = profile.paths(reader, "INCLUDES", "-I");
-    let borrowed_target = layout.borrowed_target(facts.cargo.host_processor());
+    let borrowed_target = layout.borrowed_target(cargo.host_processor());
     include
         .extend(borrowed_target.iter().map(|name| root.join("targets").join(name).join("include")));
     let include = layout.include(include);
@@ -133,7 +142,7 @@ pub(super) fn examine(
     // `/usr/include` changes with every package, and Debian's toolkit changes `/usr/bin` anyway.
     watch.extend(include.iter().filter(|folder| *folder != Path::new("/usr/include")).cloned());
     Ok(Toolkit {
-        lib: layout.lib(profile.paths(reader, "LIBRARIES", "-L"), facts.cargo.is_cross()),
+        lib: layout.lib(profile.paths(reader, "LIBRARIES", "-L"), cargo.is_cross()),
         nvcc,
         front_end,
         ptxas,
@@ -148,8 +157,8 @@ pub(super) fn examine(
     })
 }
 
-/// nvcc finds its parts beside the name that it was started by, so a lone link loses them.
-/// A compiler cache finds its compiler by that name, so its link must stay.
+/// Follows a link to nvcc, which looks for its tools beside the path that it was started by.
+/// A link named `nvcc` to ccache stays: ccache finds the compiler by that name.
 fn resolve(reader: &Reader<'_>, found: &Path) -> PathBuf {
     let is_nvcc = |path: &PathBuf| {
         path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("nvcc"))
@@ -158,16 +167,16 @@ fn resolve(reader: &Reader<'_>, found: &Path) -> PathBuf {
 }
 
 fn ask(reader: &Reader<'_>, program: &Path, args: &[&str]) -> Result<String> {
-    let failed = || format!("`{} {}` failed", program.display(), args.join(" "));
-    match reader.run(&Probe::new(program, args)) {
-        Ok(output) if output.success => Ok(output.stdout),
-        Ok(output) => Err(Error::new(failed()).output(output.text())),
-        Err(cause) => Err(Error::new(format!("{}: {cause}", failed()))),
+    let output = reader.run(&Probe::new(program, args))?;
+    if output.success {
+        return Ok(output.stdout);
     }
+    let message = format!("`{} {}` failed", program.display(), args.join(" "));
+    Err(Error::new(message).output(output.text()))
 }
 
 fn stage(reader: &Reader<'_>, program: &Path, name: &str) -> Result<Stage> {
-    if reader.kind(program) != Some(Kind::Program) {
+    if reader.file_type(program) != Some(FileType::Program) {
         return Err(Error::new(format!("there is no {name} at `{}`", program.display())));
     }
     let text = ask(reader, program, &["--version"])?;
@@ -198,7 +207,7 @@ pub(super) fn targets_in(help: &str, option: &str) -> Vec<Target> {
     targets
 }
 
-/// cicc has no `--version`, but signs the PTX that it writes.
+/// cicc has no `--version`, but names its release in the PTX that it writes.
 fn front_end(reader: &Reader<'_>, cicc: &Path, target: Target) -> Option<Stage> {
     let arch = format!("compute_{}", target.with(Suffix::Plain));
     let args = ["-arch", &arch, "-m64", "empty.ii", "-o", "empty.ptx"];
@@ -208,20 +217,19 @@ fn front_end(reader: &Reader<'_>, cicc: &Path, target: Target) -> Option<Stage> 
 }
 
 /// A ptxas that stands alone, and what it can assemble.
-pub fn examine_ptxas(machine: &dyn Machine, given: &Path) -> Result<(Stage, Vec<Target>)> {
-    let reader = &Reader::new(machine);
+pub fn examine_ptxas(reader: &Reader<'_>, given: &Path) -> Result<(Stage, Vec<Target>)> {
     let program = reader.which(given).unwrap_or_else(|| given.to_owned());
     let stage = stage(reader, &program, "ptxas")?;
     Ok((stage, targets_in(&ask(reader, &program, &["--help"])?, "--gpu-name")))
 }
 
 fn other_ptxas(reader: &Reader<'_>, given: &Path) -> Result<(Stage, Vec<Target>)> {
-    examine_ptxas(&**reader, given).map_err(|error| {
+    examine_ptxas(reader, given).map_err(|error| {
         error.detail("named by", "CUBUILD_PTXAS").hint("set CUBUILD_PTXAS to a ptxas, or unset it")
     })
 }
 
-/// The settings that nvcc prints ahead of its steps. They see through wrapper scripts.
+/// The values from `nvcc.profile` that a dry run prints. They are right even behind a wrapper script.
 struct Profile(String);
 
 impl Profile {
@@ -232,7 +240,7 @@ impl Profile {
         args.extend(program.iter().flat_map(|program| ["-ccbin", program]));
         let env = compiler.map_or(&[][..], |compiler| &compiler.env);
         let output = reader.run(&Probe { env, ..Probe::new(nvcc, &args) });
-        Self(output.map(|output| output.text()).unwrap_or_default())
+        Self(output.unwrap_or_default().text())
     }
 
     fn value(&self, name: &str) -> Option<&str> {

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::machine::{Machine, Reader};
+use super::machine::Machine;
+use super::reader::Reader;
+use crate::arch::{Capability, Version};
 use crate::error::{Error, Result};
 use crate::util::text::{truncate, unwrapped};
 use crate::util::words;
@@ -17,7 +19,7 @@ const LISTS: [&str; 5] = [
     "TORCH_CUDA_ARCH_LIST",
 ];
 
-/// Variables that nvcc or the host compiler reads unasked.
+/// Variables that nvcc or the host compiler reads by itself.
 const COMPILER_ENV: [&str; 18] = [
     "NVVM_FLAGS",
     "OCG_FLAGS",
@@ -43,7 +45,7 @@ const DEFAULT_CACHE_BYTES: u64 = 5 << 30;
 
 /// A variable that is set.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
 pub struct Variable {
     /// Its name, or the option that stands in for it.
     pub name: String,
@@ -58,6 +60,17 @@ impl fmt::Display for Variable {
     }
 }
 
+/// Values that the caller supplies instead of detection.
+#[derive(Clone, Debug, Default)]
+pub struct Given {
+    /// The GPUs. With these, the real driver is not asked either.
+    pub gpus: Option<Vec<Capability>>,
+    /// The newest CUDA release that the driver supports.
+    pub driver: Option<Version>,
+    /// The host compiler that a `-ccbin` flag names.
+    pub host_compiler: Option<String>,
+}
+
 /// What the environment asks for.
 #[derive(Clone, Debug, Default)]
 pub struct Variables {
@@ -67,7 +80,7 @@ pub struct Variables {
     pub prepend_flags: Vec<String>,
     /// The words of `NVCC_APPEND_FLAGS`.
     pub append_flags: Vec<String>,
-    /// The variables that tools read unasked.
+    /// Inputs that are not on the command line: variables that nvcc or the host compiler reads.
     pub compiler_env: Vec<Variable>,
     /// `CUBUILD_PTXAS`.
     pub ptxas: Option<PathBuf>,
@@ -183,7 +196,7 @@ pub(super) fn word_list(reader: &Reader<'_>, name: &str) -> Result<Vec<String>> 
 /// A program and its arguments. A path with spaces needs no quotes.
 pub(super) fn command(reader: &Reader<'_>, name: &str) -> Result<Vec<String>> {
     match reader.path(name)? {
-        Some(path) if reader.kind(&path).is_some() => {
+        Some(path) if reader.exists(&path) => {
             Ok(vec![reader.current_dir().join(path).to_string_lossy().into_owned()])
         }
         _ => word_list(reader, name),

@@ -1,6 +1,5 @@
 //! Errors whose hints work when followed.
 
-use super::features::builds;
 use super::list::List;
 use crate::arch::list::Code;
 use crate::arch::{Suffix, Target, Version, history};
@@ -8,7 +7,8 @@ use crate::detect::{Facts, Toolkit};
 use crate::error::Error;
 use crate::util::text::{join, shell_word};
 
-/// How to get the command that a hint names. This folder holds it, whichever way the crate came.
+/// How to get the command that a hint names. The crate's own folder works as its source, whether
+/// it came from a registry, git or a path.
 pub const GET_CUBUILD: &str = concat!(
     "to get the `cubuild` command: `cargo install --features cli --path \"",
     env!("CARGO_MANIFEST_DIR"),
@@ -49,7 +49,7 @@ pub fn nearest_below(target: Target, toolkit: &Toolkit) -> Option<(Target, Code)
     let chip = target.capability;
     let below = || {
         let usable =
-            |t: &Target| t.suffix == Suffix::Plain && t.capability <= chip && builds(toolkit, *t);
+            |t: &Target| t.suffix == Suffix::Plain && t.capability <= chip && toolkit.builds(*t);
         toolkit.targets.iter().rev().copied().filter(usable)
     };
     let relative = |t: &Target| {

@@ -1,12 +1,13 @@
 //! Chooses the toolkit: the first that can meet the request and the driver.
 
+use super::decisions::{Decisions, Plan};
 use super::list::List;
-use super::wants::{Want, Wants};
-use super::{Decisions, Output, Plan, Request, advice, driver};
-use crate::arch::{Feature, Gencode, Image, Version};
+use super::request::{Output, Request};
+use super::selection::{Selected, select};
+use super::{advice, driver};
+use crate::arch::{Capability, Gencode, Image, Version, history};
 use crate::detect::{Candidate, Facts, Origin, Toolkit};
 use crate::error::{Error, Result};
-use crate::flags::Flags;
 
 /// The plan for `request` on a machine with these facts.
 pub fn plan(request: &Request, facts: &Facts) -> Result<Plan> {
@@ -17,7 +18,7 @@ pub fn plan(request: &Request, facts: &Facts) -> Result<Plan> {
         candidates.iter().map(|candidate| attempt(request, facts, &list, candidate)).collect();
     let flaws: Vec<Option<String>> =
         attempts.iter().map(|attempt| flaw(attempt, request)).collect();
-    // A broken nvcc early on PATH says less than the error of one that runs.
+    // If none suits, report the error of an nvcc that runs rather than that of a broken one.
     let best = (flaws.iter().position(Option::is_none))
         .or_else(|| attempts.iter().position(Result::is_ok))
         .or_else(|| candidates.iter().position(|candidate| candidate.toolkit.is_ok()))
@@ -105,23 +106,17 @@ impl Planner<'_> {
         self.check_cross_runtime()?;
         let mut notes = self.list.notes.clone();
         notes.extend(self.toolkit.host.as_ref().ok().and_then(|host| host.note.clone()));
-        let common = self.pairs("this code", &[], &Flags::default(), false, &mut notes)?;
-        let gencodes = |wants: &[Want]| wants.iter().map(|want| want.pair).collect::<Vec<_>>();
+        let Self { request, facts, list, toolkit } = *self;
+        let common = select(request, facts, toolkit, list, None, &mut notes)?;
+        let gencodes = |items: &[Selected]| items.iter().map(|item| item.pair).collect::<Vec<_>>();
         let common_pairs = gencodes(&common);
         let mut files = Vec::new();
-        for file in &self.request.files {
+        for file in &request.files {
             let has_own_archs = !file.flags.pairs.is_empty() || !file.flags.keywords.is_empty();
             let pairs = if file.features.is_empty() && !has_own_archs {
                 common_pairs.clone()
             } else {
-                let subject = format!("`{}`", file.path.display());
-                gencodes(&self.pairs(
-                    &subject,
-                    &file.features,
-                    &file.flags,
-                    file.optional,
-                    &mut notes,
-                )?)
+                gencodes(&select(request, facts, toolkit, list, Some(file), &mut notes)?)
             };
             files.push((file.path.clone(), pairs));
         }
@@ -139,46 +134,11 @@ impl Planner<'_> {
             toolkit_origin,
             origin: self.list.origin.clone(),
             asked_by: self.list.asked_by.clone(),
-            pairs: common.into_iter().map(|want| (want.pair, want.reason)).collect(),
+            pairs: common.into_iter().map(|item| (item.pair, item.reason)).collect(),
             files,
             notes,
             driver_too_old,
         })
-    }
-
-    fn pairs(
-        &self,
-        subject: &str,
-        own_features: &[Feature],
-        own_flags: &Flags,
-        optional: bool,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<Want>> {
-        let Self { request, facts, list, toolkit } = *self;
-        let features = &[&request.features, own_features].concat();
-        let (found, too_old) = (Vec::new(), Vec::new());
-        let mut wants =
-            Wants { request, facts, toolkit, list, features, found, notes: Vec::new(), too_old };
-        wants.collect(own_flags)?;
-        if wants.found.is_empty() && (features.is_empty() || !wants.notes.is_empty()) {
-            return Err(wants.nothing_remains());
-        }
-        wants.finish()?;
-        wants.fit_features(subject);
-        if wants.found.is_empty() {
-            if !optional {
-                return Err(wants.lacks_features(subject));
-            }
-            notes.push(format!(
-                "{subject} is skipped: no architecture of this build has {}",
-                wants.names()
-            ));
-        }
-        wants.fit_output()?;
-        wants.finish()?;
-        wants.found.dedup_by_key(|want| want.pair);
-        notes.append(&mut wants.notes);
-        Ok(wants.found)
     }
 
     /// A library is linked with the runtime, so a cross build needs that for its processor.
@@ -243,7 +203,7 @@ impl Planner<'_> {
         Err(advice::toolkit_hint(error, self.facts, releases.first().copied(), suits))
     }
 
-    /// Holds each file's images against this machine's GPUs. Returns whether the driver is too old.
+    /// Checks that this machine's GPUs can load each file's images. Returns whether the driver is too old.
     fn check_driver(
         &self,
         sets: &[&[Gencode]],
@@ -278,7 +238,7 @@ impl Planner<'_> {
         Ok(too_old)
     }
 
-    fn driver_error(&self, message: String, image: Image, gpu: crate::arch::Capability) -> Error {
+    fn driver_error(&self, message: String, image: Image, gpu: Capability) -> Error {
         let driver = self.facts.gpus.driver;
         let mut error = self.list.error(message);
         let same_major =
@@ -287,8 +247,7 @@ impl Planner<'_> {
             error = error
                 .hint("set CUBUILD_ARCHS=native: machine code loads on any driver of its major");
         }
-        let installable =
-            driver.filter(|driver| driver.major() >= 12).map(crate::arch::history::released_up_to);
+        let installable = driver.filter(|driver| driver.major() >= 12).map(history::released_up_to);
         error = advice::toolkit_hint(error, self.facts, installable, |other| {
             driver.is_some_and(|driver| other.ptx_version() <= driver)
         });

@@ -1,6 +1,6 @@
 //! Which architecture list counts.
 
-use super::Request;
+use super::request::Request;
 use crate::arch::list::{self, Dialect, Entry};
 use crate::detect::{Facts, Variable};
 use crate::error::{Error, Result};
@@ -20,10 +20,10 @@ pub struct List {
 }
 
 impl List {
-    /// The first source that is set.
+    /// The first list that is set: a variable, the crate's own, or else one for this machine.
     pub fn select(request: &Request, facts: &Facts) -> Result<Self> {
         let mut notes = Vec::new();
-        // The crate's own mistake should not wait for a machine on which no variable is set.
+        // It is parsed even when a variable overrides it, so that a typo in it shows at once.
         let of_crate = request.archs.as_ref().map(|text| {
             let asked_by = format!("the crate's archs(\"{}\")", truncate(text));
             Self::parse(text, Dialect::CMake, "archs", asked_by, false)

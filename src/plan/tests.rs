@@ -1,12 +1,20 @@
 //! Properties of every plan, over seeded random requests on the measured toolkits.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use proptest::collection::vec;
+use proptest::option::{of, weighted};
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use super::{Output, Plan};
 use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target, list};
 use crate::builder::{Build, Options, Pipeline};
-use crate::detect::fake::Fake;
-use crate::detect::{Facts, Gpu};
-use crate::error::Result;
-use crate::util::text::join;
+use crate::detect::fake::{Fake, targets_of};
+use crate::detect::{Facts, Given, Gpus};
+use crate::error::{Error, Result};
+use crate::testing::seeded;
 
 const RELEASES: [&str; 6] = ["12.0", "12.6", "12.8", "12.9", "13.0", "13.5"];
 const CHIPS: [u32; 20] =
@@ -37,83 +45,160 @@ fn plan(facts: &Facts, build: &Build, archs: Option<String>, output: Output) -> 
     Pipeline::new(build, output, facts.clone(), &Options { archs, ..Options::default() })?.plan()
 }
 
-fn random_list(rng: &mut fastrand::Rng) -> String {
-    let entry = |rng: &mut fastrand::Rng| match rng.u8(..12) {
-        0 => rng.choice(["all", "all-major", "portable", "native", "Ampere"]).unwrap().to_owned(),
-        _ => {
-            let chip = rng.choice(CHIPS).unwrap();
-            let suffix = if chip >= 100 { rng.choice(["", "", "a", "f"]).unwrap() } else { "" };
-            format!("{chip}{suffix}{}", rng.choice(["", "", "-real", "-virtual"]).unwrap())
+/// One random request on one machine.
+#[derive(Clone, Debug)]
+struct Case {
+    release: usize,
+    gpus: Vec<u32>,
+    feature: Option<&'static str>,
+    minimum: Option<u32>,
+    typed: Option<Vec<String>>,
+    of_crate: Option<Vec<String>>,
+    output: Output,
+}
+
+fn lists() -> impl Strategy<Value = Vec<String>> {
+    let keyword = select(&["all", "all-major", "portable", "native", "Ampere"][..]);
+    let parts = (
+        select(&CHIPS[..]),
+        select(&["", "", "a", "f"][..]),
+        select(&["", "", "-real", "-virtual"][..]),
+    );
+    let target = parts.prop_map(|(chip, suffix, code)| {
+        format!("{chip}{}{code}", if chip >= 100 { suffix } else { "" })
+    });
+    vec(prop_oneof![11 => target, 1 => keyword.prop_map(str::to_owned)], 1..4)
+}
+
+prop_compose! {
+    fn cases()(
+        release in 0..RELEASES.len(),
+        gpus in vec(select(&CHIPS[..]), 0..3),
+        feature in weighted(0.25, select(Feature::all().map(Feature::name).collect::<Vec<_>>())),
+        minimum in weighted(0.25, select(&CHIPS[..])),
+        typed in of(lists()),
+        of_crate in weighted(0.25, lists()),
+        output in select(&[Output::Fatbin, Output::Library, Output::Cubin, Output::Ptx][..]),
+    ) -> Case {
+        Case { release, gpus, feature, minimum, typed, of_crate, output }
+    }
+}
+
+fn chip(number: u32) -> Capability {
+    Capability::from_number(number).unwrap()
+}
+
+impl Case {
+    fn plan(&self, machines: &[Facts]) -> Result<Plan> {
+        let given =
+            Given { gpus: Some(self.gpus.iter().copied().map(chip).collect()), ..Given::default() };
+        let facts =
+            Facts { gpus: Gpus::detect(&Fake::linux(), &given), ..machines[self.release].clone() };
+        let mut build = Build::new();
+        self.feature.inspect(|feature| _ = build.requires(feature));
+        self.minimum.inspect(|minimum| _ = build.min_arch(*minimum));
+        self.of_crate.as_ref().inspect(|list| _ = build.archs(list.join(";")));
+        plan(&facts, &build, self.typed.as_ref().map(|list| list.join(";")), self.output)
+    }
+
+    /// The entries of the list that counts, with each keyword that names chips spelled out.
+    fn entries(&self) -> Vec<String> {
+        let unasked = vec![if self.gpus.is_empty() { "portable" } else { "native" }.to_owned()];
+        let list = self.typed.as_ref().or(self.of_crate.as_ref()).unwrap_or(&unasked);
+        let spelled = |entry: &String| match entry.as_str() {
+            "native" if !self.gpus.is_empty() => self.gpus.iter().map(u32::to_string).collect(),
+            "Ampere" => vec!["80-real".to_owned(), "86".to_owned()],
+            _ => vec![entry.clone()],
+        };
+        list.iter().flat_map(spelled).collect()
+    }
+
+    fn check_plan(&self, plan: &Plan, machines: &[Facts]) {
+        let (toolkit, pairs) = (&plan.0.toolkit, plan.0.gencodes());
+        let names: Vec<String> = plan.images().iter().map(Image::to_string).collect();
+        let covers = |gpu: u32| names.iter().any(|image| loads(image, gpu));
+        for gpu in CHIPS {
+            let claimed = plan.image_for(chip(gpu)).map(|image| image.to_string());
+            assert_eq!(claimed.is_some(), covers(gpu), "{gpu}\n{plan}");
+            assert!(
+                claimed.is_none_or(|it| names.contains(&it) && loads(&it, gpu)),
+                "{gpu}\n{plan}"
+            );
         }
-    };
-    join((0..rng.usize(1..4)).map(|_| entry(rng)).collect::<Vec<_>>(), ";")
+        let oldest = toolkit.targets[0].capability.number().max(self.minimum.unwrap_or(0));
+        if plan.origin() == "native" && self.feature.is_none() {
+            assert!(self.gpus.iter().all(|gpu| *gpu < oldest || covers(*gpu)), "{plan}");
+        }
+        let feature = self.feature.map(|name| name.parse::<Feature>().unwrap());
+        for pair in &pairs {
+            assert!(toolkit.targets.contains(&pair.image.target()), "{plan}");
+            assert!(feature.is_none_or(|it| it.is_on(pair.arch, toolkit.version())), "{plan}");
+            assert!(pairs.iter().all(|other| !pair.conflicts_with(*other)), "{plan}");
+        }
+        let spelled = Some(list::spell(&plan.images()));
+        let again = self::plan(&machines[self.release], &Build::new(), spelled, Output::Fatbin);
+        assert_eq!(again.unwrap().images(), plan.images());
+    }
+
+    /// Holds the error's reason against the request. Returns which reason it is.
+    fn check_error(&self, error: &Error, machines: &[Facts]) -> &'static str {
+        let (entries, known) = (self.entries(), targets_of(RELEASES[self.release]));
+        let targets: Vec<&str> = entries.iter().map(|it| it.split('-').next().unwrap()).collect();
+        let number = |target: &str| target.trim_end_matches(['a', 'f']).parse::<u32>().ok();
+        let builds = |target: &str| known.contains(&format!("sm_{target}"));
+        let quoted: Vec<&str> = error.message().split('`').skip(1).step_by(2).collect();
+        let reasons = ["cannot build both", "cannot build", "no GPU", "is left", "needs", "alone"];
+        let reason = reasons.into_iter().find(|reason| error.message().contains(reason));
+        let is_true = match reason {
+            Some("cannot build both") => {
+                self.typed.is_some()
+                    && quoted[0] != quoted[1]
+                    && number(quoted[0]) == number(quoted[1])
+            }
+            Some("cannot build") => {
+                let target = &quoted[0]["sm_".len()..];
+                targets.contains(&target) && !builds(target)
+            }
+            Some("no GPU") => targets.contains(&"native"),
+            Some("is left") => {
+                let newest = known.iter().filter_map(|name| number(&name["sm_".len()..])).max();
+                // A keyword gives nothing only if no chip of the toolkit is new enough.
+                targets.iter().all(|target| number(target).or(newest) < self.minimum)
+            }
+            // Without the feature there is a plan, and none of its targets has the feature.
+            Some("needs") => {
+                let feature: Feature = quoted[0].parse().unwrap();
+                let plain = Self { feature: None, output: Output::Fatbin, ..self.clone() };
+                let plan = plain.plan(machines).unwrap();
+                let has = |image: &Image| feature.is_on(image.target(), plan.cuda_version());
+                self.feature == Some(quoted[0]) && !plan.images().iter().any(has)
+            }
+            Some("alone") => {
+                let lacks_machine_code = entries.iter().any(|entry| entry.ends_with("-virtual"))
+                    || targets.iter().any(|target| number(target).is_some() && !builds(target));
+                self.output == Output::Cubin && lacks_machine_code
+            }
+            _ => false,
+        };
+        assert!(is_true && !error.hints().is_empty(), "{error}");
+        reason.unwrap()
+    }
 }
 
 #[test]
-fn each_covered_gpu_loads_an_image_and_lists_survive_printing() {
-    let (machines, features) = (machines(), Feature::all().collect::<Vec<_>>());
-    let (mut rng, mut planned) = (fastrand::Rng::with_seed(2026), 0);
-    for _ in 0..2500 {
-        let mut facts = machines[rng.usize(..machines.len())].clone();
-        let gpus: Vec<u32> = (0..rng.usize(..3)).map(|_| rng.choice(CHIPS).unwrap()).collect();
-        facts.gpus.found = gpus
-            .iter()
-            .map(|gpu| Gpu { capability: Capability::from_number(*gpu).unwrap(), name: None })
-            .collect();
-        let mut build = Build::new();
-        let feature = (rng.u8(..4) == 0).then(|| features[rng.usize(..features.len())]);
-        feature.inspect(|feature| _ = build.requires(feature.name()));
-        let minimum = if rng.u8(..4) == 0 {
-            rng.choice(CHIPS).inspect(|chip| _ = build.min_arch(*chip))
-        } else {
-            None
+fn a_request_gives_a_plan_that_loads_or_an_error_that_is_true() {
+    let (machines, outcomes) = (machines(), RefCell::new(BTreeSet::new()));
+    proptest!(seeded(2500), |(case in cases())| {
+        let outcome = match case.plan(&machines) {
+            Ok(plan) => {
+                case.check_plan(&plan, &machines);
+                "a plan"
+            }
+            Err(error) => case.check_error(&error, &machines),
         };
-        let typed = rng.bool().then(|| random_list(&mut rng));
-        if rng.u8(..4) == 0 {
-            build.archs(random_list(&mut rng));
-        }
-        let output =
-            rng.choice([Output::Fatbin, Output::Library, Output::Cubin, Output::Ptx]).unwrap();
-        let Ok(plan) = plan(&facts, &build, typed.clone(), output) else { continue };
-        planned += 1;
-        let (toolkit, pairs) = (&plan.0.toolkit, plan.0.gencodes());
-        let context = format!("{build:?} {typed:?} {gpus:?} {output:?}\n{plan}");
-        let names: Vec<String> = plan.images().iter().map(Image::to_string).collect();
-
-        for gpu in CHIPS {
-            let claimed = plan
-                .image_for(Capability::from_number(gpu).unwrap())
-                .map(|image| image.to_string());
-            assert_eq!(
-                claimed.is_some(),
-                names.iter().any(|image| loads(image, gpu)),
-                "{gpu} {context}"
-            );
-            assert!(
-                claimed.is_none_or(|image| names.contains(&image) && loads(&image, gpu)),
-                "{gpu} {context}"
-            );
-        }
-        let oldest = toolkit.targets[0].capability.number().max(minimum.unwrap_or(0));
-        for gpu in gpus
-            .iter()
-            .filter(|gpu| plan.origin() == "native" && feature.is_none() && **gpu >= oldest)
-        {
-            assert!(names.iter().any(|image| loads(image, *gpu)), "{gpu} {context}");
-        }
-        for pair in &pairs {
-            assert!(toolkit.targets.contains(&pair.image.target()), "{context}");
-            assert!(
-                feature.is_none_or(|feature| feature.is_on(pair.arch, toolkit.version())),
-                "{context}"
-            );
-            assert!(pairs.iter().all(|other| !pair.conflicts_with(*other)), "{context}");
-        }
-        let again =
-            self::plan(&facts, &Build::new(), Some(list::spell(&plan.images())), Output::Fatbin);
-        assert_eq!(again.unwrap().images(), plan.images(), "{context}");
-    }
-    assert!(planned > 700, "{planned}");
+        outcomes.borrow_mut().insert(outcome);
+    });
+    assert!(outcomes.borrow().len() >= 6, "only {outcomes:?} were met");
 }
 
 #[test]

@@ -29,9 +29,9 @@ pub fn from_bytes(bytes: Vec<u8>) -> String {
 
 /// A user's text as one short line that is safe to print.
 pub fn truncate(text: &str) -> String {
-    const LONGEST: usize = 200;
-    let mut line = one_line(&text.chars().take(LONGEST).collect::<String>());
-    if text.chars().nth(LONGEST).is_some() {
+    const MAX_CHARS: usize = 200;
+    let mut line = one_line(&text.chars().take(MAX_CHARS).collect::<String>());
+    if text.chars().nth(MAX_CHARS).is_some() {
         line.push_str("...");
     }
     line
@@ -64,6 +64,12 @@ pub fn shell_word(text: &str) -> String {
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
+}
+
+/// The number that follows the first `label` in `text`.
+pub fn number_after(text: &str, label: &str) -> Option<u32> {
+    let rest = text.split_once(label)?.1.trim_start();
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 /// The name that `typed` was most likely meant to be, if any is close.
@@ -103,7 +109,7 @@ mod tests {
     }
 
     #[test]
-    fn shown_text_is_one_bounded_line() {
+    fn truncated_text_is_one_bounded_line() {
         assert_eq!(truncate("a\r\nb"), r"a\r\nb");
         assert_eq!(truncate(&"é".repeat(5000)).chars().count(), 203);
     }

@@ -1,6 +1,7 @@
 //! cubuild's tables against measurements, and against the real ptxas.
 
-use cubuild::internals::arch::{Feature, Gencode, Image, Target, Version, history};
+use cubuild::internals::arch::{Feature, Gencode, Target, history};
+use cubuild::{Image, Version};
 
 use crate::support::{Sandbox, table, toolkit};
 

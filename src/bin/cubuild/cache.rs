@@ -5,7 +5,7 @@ use cubuild::internals::cache;
 use cubuild::internals::detect::{self, Facts, System};
 use serde_json::json;
 
-use crate::json_text;
+use crate::output::json_text;
 
 #[derive(clap::Subcommand)]
 pub enum Action {

@@ -6,7 +6,7 @@ use cubuild::Result;
 use serde_json::{Map, Value, json};
 
 use crate::common::{Common, Emit, print_notes};
-use crate::{Answer, json_text};
+use crate::output::{Answer, json_text};
 
 #[derive(clap::Args)]
 pub struct Args {

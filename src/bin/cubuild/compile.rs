@@ -7,7 +7,8 @@ use cubuild::internals::Destination;
 use serde_json::json;
 
 use crate::common::{Sources, print_notes};
-use crate::{json_text, plan};
+use crate::output::json_text;
+use crate::plan;
 
 #[derive(clap::Args)]
 pub struct Args {

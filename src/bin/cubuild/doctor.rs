@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use cubuild::internals::detect::{Candidate, Facts, Stage, System, Toolkit, saved};
+use cubuild::internals::detect::{Candidate, Facts, Reader, Stage, System, Toolkit, saved};
 use cubuild::internals::files::{self, Scratch};
 use cubuild::internals::plan::Output;
 use cubuild::internals::text::join;
@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use crate::audit::Audit;
 use crate::common::Common;
-use crate::{Answer, json_text};
+use crate::output::{Answer, json_text};
+use crate::redact;
 
 /// It needs the runtime's headers and CCCL, which installs often lack.
 const TRIAL: &str =
@@ -30,6 +31,7 @@ pub fn run(common: &Common, json: bool) -> Result<Answer> {
     let mut pipeline = common.begin(&build, Output::Fatbin)?;
     let planned = common.detect(&mut pipeline, true).and_then(|()| pipeline.plan());
     let (facts, plan) = (&pipeline.facts, planned.as_ref().ok());
+    let reader = &Reader::new(&System);
 
     let fatal = match &planned {
         Ok(plan) if common.is_replay() => {
@@ -42,7 +44,7 @@ pub fn run(common: &Common, json: bool) -> Result<Answer> {
         fatal.map(|error| Problem { error, fatal: true }).into_iter().collect();
     problems.extend(facts.gpus.problem.clone().map(|error| Problem { error, fatal: false }));
     // Saved facts say nothing of Python or cust.
-    let audit = (!common.is_replay()).then(|| Audit::take(&System, facts));
+    let audit = (!common.is_replay()).then(|| Audit::take(reader, facts));
     let warnings = audit.iter().flat_map(|audit| audit.warnings.iter().cloned());
     problems.extend(warnings.map(|error| Problem { error, fatal: false }));
 
@@ -54,7 +56,7 @@ pub fn run(common: &Common, json: bool) -> Result<Answer> {
         true => {
             let mut described = describe(facts, toolkit, plan, &problems);
             audit.iter().for_each(|audit| audit.describe(&mut described));
-            json_text(&saved::without_user(described, &System))
+            json_text(&redact::report(described, reader))
         }
         false => report(facts, toolkit, plan, audit.as_ref(), &problems),
     };
@@ -163,7 +165,7 @@ fn report(
             text,
             "\n{}: {}",
             if *fatal { "error" } else { "warning" },
-            crate::truncate(error)
+            crate::output::error_text(error)
         );
     }
     if problems.is_empty() {

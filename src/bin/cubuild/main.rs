@@ -9,18 +9,23 @@ mod doctor;
 mod env;
 mod features;
 mod inspect;
+mod output;
+mod pattern;
 mod plan;
+mod redact;
+#[cfg(test)]
+#[path = "../../testing.rs"]
+mod testing;
 mod toolkit;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use cubuild::internals::detect::{self, Machine, System};
-use cubuild::internals::plan::GET_CUBUILD;
-use cubuild::{Error, Result};
+use cubuild::Result;
+use cubuild::internals::detect::{self, Gpus, Machine, System};
 
 use common::{Common, Hardware, Sources};
+use output::Answer;
 
 /// Compile CUDA for the right GPUs, and find out why it does not build or load
 #[derive(Parser)]
@@ -75,25 +80,13 @@ enum Command {
     },
 }
 
-/// What a command has to print, and whether all is well.
-struct Answer {
-    text: String,
-    success: bool,
-}
-
-impl From<String> for Answer {
-    fn from(text: String) -> Self {
-        Self { text, success: true }
-    }
-}
-
 fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
-    match run(command, json).and_then(print) {
+    match run(command, json).and_then(output::print) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
-            eprintln!("error: {}", truncate(&error));
+            eprintln!("error: {}", output::error_text(&error));
             ExitCode::FAILURE
         }
     }
@@ -109,7 +102,7 @@ fn run(command: Command, json: bool) -> Result<Answer> {
         Command::Compile(args) => compile::run(&args, json)?,
         Command::Features => features::run(json),
         Command::Inspect { args, hardware } => {
-            let gpus = detect::gpus(&System, &hardware.given()?);
+            let gpus = Gpus::detect(&System, &hardware.given()?);
             inspect::run(&args, &gpus.capabilities(), gpus.driver, json)?
         }
         Command::Env(args) => env::run(&args, json)?,
@@ -121,7 +114,7 @@ fn run(command: Command, json: bool) -> Result<Answer> {
                     .into_iter()
                     .filter_map(|name| System.var(name))
                     .collect(),
-                gpus: &|| Ok(detect::gpus(&System, &hardware.given()?)),
+                gpus: &|| Ok(Gpus::detect(&System, &hardware.given()?)),
             };
             toolkit::run(&args, &context)?
         }
@@ -133,24 +126,4 @@ fn run(command: Command, json: bool) -> Result<Answer> {
         }
     };
     Ok(text.into())
-}
-
-fn print(answer: Answer) -> Result<bool> {
-    match io::stdout().write_all(answer.text.as_bytes()) {
-        // A reader such as `head` has seen enough.
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot print: {cause}")))
-        }
-        _ => Ok(answer.success),
-    }
-}
-
-/// A JSON value as a command's whole output.
-fn json_text(value: &serde_json::Value) -> String {
-    format!("{value:#}\n")
-}
-
-/// An error without the hint on how to get this very command.
-fn truncate(error: &Error) -> String {
-    error.to_string().replace(&format!("\n  hint: {GET_CUBUILD}"), "")
 }

@@ -4,7 +4,7 @@ use cubuild::{Image, Plan, Result};
 use serde_json::{Value, json};
 
 use crate::common::{Sources, print_notes};
-use crate::json_text;
+use crate::output::json_text;
 
 pub fn plan(sources: &Sources, json: bool) -> Result<String> {
     show(sources, json, |plan| format!("{plan}\n"))

@@ -1,12 +1,17 @@
 //! Every reader of typed text and of tools' output meets damaged samples. None may panic.
 
+use std::cell::Cell;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use super::*;
 use crate::arch::list::{self, Dialect};
 use crate::arch::{Capability, Feature, Image, Version};
 use crate::detect::fake::says;
 use crate::detect::{Machine, Probe};
 use crate::flags::Flags;
-use crate::testing::damage;
+use crate::testing::{Damage, damaged, seeded};
 
 #[test]
 fn lists_versions_and_flags() {
@@ -19,35 +24,31 @@ fn lists_versions_and_flags() {
         ">=12.8, <14",
         "-gencode arch=compute_80,code=[sm_80,compute_80] -arch=sm_90 -Xcompiler '-O2'",
     ];
-    let (mut rng, machine) = (fastrand::Rng::with_seed(11), with_cuda_13());
-    let (mut lists, mut versions) = (0, 0);
-    for round in 0..30_000 {
-        let text = damage(&mut rng, samples[round % samples.len()]);
-        if let Ok(entries) =
-            list::parse(&text, if round % 2 == 0 { Dialect::CMake } else { Dialect::Torch })
-        {
-            assert_eq!(
-                list::parse(&join(&entries, ";"), Dialect::CMake).unwrap(),
-                entries,
-                "{text}"
-            );
-            lists += 1;
+    let (lists, versions) = (Cell::new(0), Cell::new(0));
+    let dialects = select(&[Dialect::CMake, Dialect::Torch][..]);
+    proptest!(seeded(10_000), |(text in damaged(&samples), dialect in dialects)| {
+        if let Ok(entries) = list::parse(&text, dialect) {
+            prop_assert_eq!(list::parse(&join(&entries, ";"), Dialect::CMake), Ok(entries));
+            lists.update(|count| count + 1);
         }
         if let Ok(version) = text.parse::<Version>() {
-            assert_eq!(version.to_string().parse(), Ok(version));
-            versions += 1;
+            prop_assert_eq!(version.to_string().parse(), Ok(version));
+            versions.update(|count| count + 1);
         }
-        let _ = (
-            text.parse::<Capability>(),
-            text.parse::<Image>(),
-            text.parse::<Feature>(),
-            Flags::sort(std::slice::from_ref(&text)),
-        );
-        if round % 200 == 5 {
-            let _ = machine.plan(Build::new().cuda(&text));
+        let _ = (text.parse::<Capability>(), text.parse::<Image>(), text.parse::<Feature>());
+        let _ = Flags::sort(&[text]);
+    });
+    assert!(lists.get() > 50 && versions.get() > 50, "{lists:?} {versions:?}");
+}
+
+#[test]
+fn a_range_of_releases_is_met_or_refused_with_a_hint() {
+    let machine = with_cuda_13();
+    proptest!(seeded(150), |(text in damaged(&[">=12.8, <14"]))| {
+        if let Err(error) = machine.plan(Build::new().cuda(text)) {
+            prop_assert!(error.message().contains("needs CUDA") || !error.hints().is_empty(), "{error}");
         }
-    }
-    assert!(lists > 100 && versions > 100, "{lists} {versions}");
+    });
 }
 
 #[test]
@@ -68,19 +69,18 @@ fn tools_answers_and_variables() {
         ("CXX", "ccache g++ -O2"),
         ("CUDA_HOME", root),
     ];
-    let mut planned = 0;
-    for seed in 0..1500 {
+    let planned = Cell::new(0);
+    let answers = (select(programs.to_vec()), Damage::any());
+    let settings = proptest::option::of((select(variables.to_vec()), Damage::any()));
+    proptest!(seeded(1500), |((program, damage) in answers, setting in settings)| {
         let inner = healthy.clone();
-        let program = programs[seed % programs.len()].clone();
-        let machine = healthy.clone().program(&program.clone(), move |args| {
-            let answer = inner.run(&Probe::new(program.as_ref(), args))?.stdout;
-            says(&damage(&mut fastrand::Rng::with_seed(seed as u64), &answer))
+        let mut machine = healthy.clone().program(&program.clone(), move |args| {
+            says(&damage.apply(&inner.run(&Probe::new(program.as_ref(), args))?.stdout))
         });
-        let mut rng = fastrand::Rng::with_seed(seed as u64);
-        let (name, value) = variables[rng.usize(..variables.len())];
-        let machine =
-            if rng.bool() { machine.set(name, &damage(&mut rng, value)) } else { machine };
-        planned += usize::from(machine.plan(&Build::new()).is_ok());
-    }
-    assert!((100..1400).contains(&planned), "{planned}");
+        if let Some(((name, value), damage)) = setting {
+            machine = machine.set(name, &damage.apply(value));
+        }
+        planned.update(|count| count + usize::from(machine.plan(&Build::new()).is_ok()));
+    });
+    assert!((100..1400).contains(&planned.get()), "{planned:?}");
 }

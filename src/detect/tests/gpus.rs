@@ -53,7 +53,7 @@ fn good_rows_survive_bad_ones() {
 
 #[test]
 fn an_smi_that_hangs_is_given_up_on() {
-    let machine = with_cuda_13().program(SMI, |_| Err("it gave no answer in 5 seconds".to_owned()));
+    let machine = with_cuda_13().program(SMI, |_| crate::detect::fake::hangs());
     assert_holds(&plan(&machine).notes()[0], &["no answer", "portable"]);
 }
 
@@ -125,6 +125,7 @@ fn a_jetsons_system_release_gives_its_driver() {
     let level = |line: &str| release(line).facts().gpus.driver.map(|level| level.to_string());
     assert_eq!(level("# R35 (release), REVISION: 4.1, GCID: 33958178").unwrap(), "11.4");
     assert_eq!(level("# R36 (release), REVISION: 3.0,").unwrap(), "12.2");
+    assert_eq!(level("# R39 (release), REVISION: 2.0,").unwrap(), "13.2");
     assert_eq!(level("# R99 (release), REVISION: 1.0,"), None);
     assert_eq!(level(""), None);
     let jetpack_6 = release("# R36 (release), REVISION: 4.3,").smi(SMI, &["8.7"], "N/A");

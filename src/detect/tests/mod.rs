@@ -1,8 +1,10 @@
 //! Machines that break CUDA builds, and what must happen on each.
 
+mod cc_variables;
 mod fuzz;
 mod gpus;
 mod hosts;
+mod time_limits;
 mod toolkits;
 
 use super::fake::Fake;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use cubuild::internals::detect::{Facts, Kind, Machine, Output, Probe, System};
+use cubuild::internals::detect::{Facts, FileType, Machine, Probe, ProbeOutput, System};
 use cubuild::internals::{Destination, Libraries, Options, Pipeline, plan};
 use cubuild::{Build, Cudart, Plan, Result};
 use serde_json::json;
@@ -80,8 +80,8 @@ impl Machine for Simulated {
             _ => None,
         }
     }
-    fn kind(&self, path: &Path) -> Option<Kind> {
-        System.kind(&self.inside(path))
+    fn file_type(&self, path: &Path) -> Option<FileType> {
+        System.file_type(&self.inside(path))
     }
     fn read(&self, path: &Path) -> Option<String> {
         System.read(&self.inside(path))
@@ -95,7 +95,7 @@ impl Machine for Simulated {
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         System.real_path(&self.inside(path))
     }
-    fn run(&self, probe: &Probe<'_>) -> Result<Output, String> {
+    fn run(&self, probe: &Probe<'_>) -> std::io::Result<ProbeOutput> {
         System.run(&Probe { program: &self.inside(probe.program), ..probe.clone() })
     }
     fn msvc(&self, _: &str) -> Option<(PathBuf, Vec<(String, String)>)> {

@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cubuild::internals::detect::{Kind, Machine, Probe};
-
-use super::{folders_in, program, search_path};
+use cubuild::internals::detect::{Probe, Reader};
 
 pub const VARIABLE: &str = "CUDA_LIBRARY_PATH";
 
@@ -18,10 +16,10 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn find(machine: &dyn Machine) -> Self {
-        let folders = if cfg!(windows) { windows_folders(machine) } else { folders(machine) };
-        let library = library_in(machine, &folders).or_else(|| system_library(machine));
-        Self { folders, library, driver: has_driver(machine) }
+    pub fn find(reader: &Reader<'_>) -> Self {
+        let folders = if cfg!(windows) { windows_folders(reader) } else { folders(reader) };
+        let library = library_in(reader, &folders).or_else(|| system_library(reader));
+        Self { folders, library, driver: has_driver(reader) }
     }
 
     /// What is missing, in the order in which a user would meet it.
@@ -42,57 +40,60 @@ impl Needs {
     }
 }
 
-fn folders(machine: &dyn Machine) -> Vec<PathBuf> {
-    let mut roots = folders_in(machine, VARIABLE);
+fn folders_in(reader: &Reader<'_>, variable: &str) -> Vec<PathBuf> {
+    reader.split_path_list(&reader.untracked(variable).unwrap_or_default())
+}
+
+fn folders(reader: &Reader<'_>) -> Vec<PathBuf> {
+    let mut roots = folders_in(reader, VARIABLE);
     roots.extend(["/opt/cuda", "/usr/local/cuda"].map(PathBuf::from));
     let versioned = |root: &PathBuf| root.to_string_lossy().starts_with("/usr/local/cuda-");
-    roots.extend(machine.list(Path::new("/usr/local")).into_iter().filter(versioned));
-    roots.iter().flat_map(|root| folders_under(machine, root)).collect()
+    roots.extend(reader.list(Path::new("/usr/local")).into_iter().filter(versioned));
+    roots.iter().flat_map(|root| folders_under(reader, root)).collect()
 }
 
 /// The library folders that cust's build script finds under one root. It knows no other layouts.
-pub fn folders_under(machine: &dyn Machine, root: &Path) -> Vec<PathBuf> {
+pub fn folders_under(reader: &Reader<'_>, root: &Path) -> Vec<PathBuf> {
     let target = root.join("targets/x86_64-linux");
     let layouts = [
         (root.join("lib64"), root.join("lib64")),
         (target.join("include/cuda.h"), target.join("lib")),
     ];
-    let found = layouts.into_iter().filter(|(proof, _)| machine.kind(proof).is_some());
+    let found = layouts.into_iter().filter(|(marker, _)| reader.exists(marker));
     found.flat_map(|(_, folder)| [folder.clone(), folder.join("stubs")]).collect()
 }
 
-fn windows_folders(machine: &dyn Machine) -> Vec<PathBuf> {
+fn windows_folders(reader: &Reader<'_>) -> Vec<PathBuf> {
     let variables = ["CUDA_PATH", "CUDA_ROOT", "CUDA_TOOLKIT_ROOT_DIR"];
-    let named = variables.into_iter().filter_map(|name| machine.var(name)).map(PathBuf::from);
+    let named = variables.into_iter().filter_map(|name| reader.var(name)).map(PathBuf::from);
     let mut roots = named.chain([PathBuf::from("C:/CUDA")]);
-    let root = roots.find(|root| machine.kind(&root.join("include/cuda.h")).is_some());
+    let root = roots.find(|root| reader.exists(&root.join("include/cuda.h")));
     let folder = root.map(|root| root.join("lib/x64"));
-    folder.into_iter().filter(|folder| machine.kind(folder).is_some()).collect()
+    folder.into_iter().filter(|folder| reader.exists(folder)).collect()
 }
 
-pub fn library_in(machine: &dyn Machine, folders: &[PathBuf]) -> Option<PathBuf> {
+pub fn library_in(reader: &Reader<'_>, folders: &[PathBuf]) -> Option<PathBuf> {
     let name = if cfg!(windows) { "cuda.lib" } else { "libcuda.so" };
-    folders.iter().map(|folder| folder.join(name)).find(|path| machine.kind(path).is_some())
+    folders.iter().map(|folder| folder.join(name)).find(|path| reader.exists(path))
 }
 
 /// What Rust's linker, `cc`, finds in its own folders.
-fn system_library(machine: &dyn Machine) -> Option<PathBuf> {
-    let mut linkers = search_path(machine).into_iter().map(|folder| program(&folder, "cc"));
-    let linker = linkers.find(|path| machine.kind(path) == Some(Kind::Program))?;
-    let answer = machine.run(&Probe::new(&linker, &["-print-file-name=libcuda.so"])).ok()?;
+fn system_library(reader: &Reader<'_>) -> Option<PathBuf> {
+    let linker = reader.which("cc")?;
+    let answer = reader.run(&Probe::new(&linker, &["-print-file-name=libcuda.so"])).ok()?;
     Some(PathBuf::from(answer.stdout.trim())).filter(|path| path.is_absolute())
 }
 
 /// Whether the loader finds the driver's library.
-pub fn has_driver(machine: &dyn Machine) -> bool {
+pub fn has_driver(reader: &Reader<'_>) -> bool {
     if cfg!(windows) {
-        return machine.kind(Path::new("C:/Windows/System32/nvcuda.dll")).is_some();
+        return reader.exists(Path::new("C:/Windows/System32/nvcuda.dll"));
     }
-    let mut folders = folders_in(machine, "LD_LIBRARY_PATH");
+    let mut folders = folders_in(reader, "LD_LIBRARY_PATH");
     folders.retain(|folder| !folder.ends_with("stubs"));
     // NixOS has no loader cache.
     folders.push("/run/opengl-driver/lib".into());
-    let cache = machine.run(&Probe::new(Path::new("/sbin/ldconfig"), &["-p"])).unwrap_or_default();
+    let cache = reader.run(&Probe::new(Path::new("/sbin/ldconfig"), &["-p"])).unwrap_or_default();
     cache.stdout.contains("libcuda.so.1 ")
-        || folders.iter().any(|folder| machine.kind(&folder.join("libcuda.so.1")).is_some())
+        || folders.iter().any(|folder| reader.exists(&folder.join("libcuda.so.1")))
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use cubuild::internals::arch::Target;
-use cubuild::internals::detect::{Machine, Stage, examine_ptxas};
+use cubuild::internals::detect::{Reader, Stage, examine_ptxas};
 use cubuild::{Capability, Version};
 
 use super::python::{self, Python};
-use super::{program, search_path};
+use crate::pattern::groups;
 
 const EVERY_GPU: Range<u32> = 0..u32::MAX;
 
@@ -40,14 +40,14 @@ impl Assembler {
     }
 }
 
-pub fn assemblers(machine: &dyn Machine, python: &Python) -> Vec<Assembler> {
+pub fn assemblers(reader: &Reader<'_>, python: &Python) -> Vec<Assembler> {
     let package = |name, module| {
         let folder = python.folders(module).next()?;
-        Some(Package { machine, name, version: python::version(machine, &folder), folder })
+        Some(Package { reader, name, version: python::version(reader, &folder), folder })
     };
     let mut found = Vec::new();
     if let Some(triton) = package("Triton", "triton") {
-        let rules = TritonRules::read(machine, &triton.folder);
+        let rules = TritonRules::read(reader, &triton.folder);
         found.extend(triton.triton(&rules));
         // PyTorch uses its own only by handing it to Triton.
         found.extend(package("PyTorch", "torch").and_then(|torch| torch.torch(&rules)));
@@ -65,21 +65,15 @@ struct TritonRules {
 }
 
 impl TritonRules {
-    fn read(machine: &dyn Machine, folder: &Path) -> Self {
-        Self::parse(&machine.read(&folder.join("backends/nvidia/compiler.py")).unwrap_or_default())
+    fn read(reader: &Reader<'_>, folder: &Path) -> Self {
+        Self::parse(&reader.read(&folder.join("backends/nvidia/compiler.py")).unwrap_or_default())
     }
 
     fn parse(source: &str) -> Self {
-        let function = |name: &str| {
-            let rest = source.split_once(&format!("def {name}(")).map_or("", |(_, rest)| rest);
-            rest.split("\ndef ").next().unwrap_or(rest)
-        };
-        let number_after = |text: &str, label: &str| -> Option<u32> {
-            text.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-        };
-        let chooser = function("get_ptxas");
-        let limit = number_after(chooser, "arch >= ").or(number_after(chooser, "arch < "));
-        let releases = function("ptx_get_version");
+        let function = |pattern| groups(pattern, source).map_or("", |[body]| body);
+        let chooser = function(r"(?s)def get_ptxas\((.*?)(?:\ndef |$)");
+        let limit = groups(r"arch (?:>=|<) (\d+)", chooser).and_then(|[first]| first.parse().ok());
+        let releases = function(r"(?s)def ptx_get_version\((.*?)(?:\ndef |$)");
         let stops_at_12 = releases.contains("major == 12") && !releases.contains(" 13");
         Self {
             second_from: limit.filter(|_| chooser.contains("blackwell")).unwrap_or(u32::MAX),
@@ -89,7 +83,7 @@ impl TritonRules {
 }
 
 struct Package<'a> {
-    machine: &'a dyn Machine,
+    reader: &'a Reader<'a>,
     name: &'static str,
     version: Option<String>,
     folder: PathBuf,
@@ -97,11 +91,11 @@ struct Package<'a> {
 
 impl Package<'_> {
     fn named_by(&self, variable: &str) -> Option<PathBuf> {
-        self.machine.var(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+        self.reader.var(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
     }
 
     fn examine(&self, path: &Path, origin: &str, variable: &'static str) -> Option<Assembler> {
-        let (stage, targets) = examine_ptxas(self.machine, path).ok()?;
+        let (stage, targets) = examine_ptxas(self.reader, path).ok()?;
         Some(Assembler {
             package: self.name,
             package_version: self.version.clone(),
@@ -123,7 +117,7 @@ impl Package<'_> {
         let fill = |(name, variable, serves): (&str, &'static str, Range<u32>)| {
             // Triton 2 kept it in the second folder.
             let own = ["backends/nvidia/bin", "third_party/cuda/bin"]
-                .map(|folder| program(&self.folder.join(folder), name));
+                .map(|folder| self.folder.join(folder).join(name));
             let named = self.named_by(variable);
             let origin = format!("from {variable}");
             let given = named.as_ref().and_then(|path| self.examine(path, &origin, variable));
@@ -138,9 +132,9 @@ impl Package<'_> {
     /// `torch.compile` sets Triton's first variable to its own ptxas, unless it is set already.
     fn torch(&self, rules: &TritonRules) -> Option<Assembler> {
         let variable = "TRITON_PTXAS_PATH";
-        let own = program(&self.folder.join("bin"), "ptxas");
+        let own = self.folder.join("bin/ptxas");
         let found = self.examine(&own, "its own, for torch.compile", variable)?;
-        let serves = if self.machine.var(variable).is_some() { 0..0 } else { 0..rules.second_from };
+        let serves = if self.reader.var(variable).is_some() { 0..0 } else { 0..rules.second_from };
         Some(Assembler { serves, newest_major: rules.newest_major, ..found })
     }
 
@@ -151,11 +145,11 @@ impl Package<'_> {
         let is_plugin = |entry: &PathBuf| {
             entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with("jax_cuda"))
         };
-        self.machine.list(self.folder.parent()?).into_iter().find(is_plugin)?;
+        self.reader.list(self.folder.parent()?).into_iter().find(is_plugin)?;
 
         let wheels = |name: &str| -> Vec<PathBuf> {
             let roots = python.folders("nvidia").map(|folder| folder.join(name));
-            roots.filter(|root| self.machine.kind(root).is_some()).collect()
+            roots.filter(|root| self.reader.exists(root)).collect()
         };
         let (named, origin) = match self.named_by(variable) {
             Some(root) => (vec![root], "from CUDA_ROOT"),
@@ -166,12 +160,12 @@ impl Package<'_> {
         };
         let usual = ["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from);
         let named = named.into_iter().map(|root| (root.join("bin"), origin));
-        let on_path = search_path(self.machine).into_iter().map(|bin| (bin, "from PATH"));
+        let on_path = self.reader.search_path().into_iter().map(|bin| (bin, "from PATH"));
         let usual = usual.into_iter().chain(wheels("cuda_nvcc"));
         named
             .chain(on_path)
             .chain(usual.map(|root| (root.join("bin"), "in a usual folder")))
-            .filter_map(|(bin, origin)| self.examine(&program(&bin, "ptxas"), origin, variable))
+            .filter_map(|(bin, origin)| self.examine(&bin.join("ptxas"), origin, variable))
             .find(|found| found.stage.version >= OLDEST)
     }
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cubuild::internals::detect::{Kind, Machine, Probe};
+use cubuild::internals::detect::{Probe, Reader};
 use serde_json::Value;
 
-use super::{program, search_path};
+use crate::pattern;
 
 /// Asks where packages would be imported from without importing any, which takes seconds and can
 /// crash. The current folder is dropped first, so that nothing in it is run.
@@ -24,18 +24,17 @@ pub struct Python {
 }
 
 impl Python {
-    pub fn find(machine: &dyn Machine) -> Option<Self> {
-        let environment = machine.var("VIRTUAL_ENV").filter(|root| !root.is_empty());
+    pub fn find(reader: &Reader<'_>) -> Option<Self> {
+        let environment = reader.var("VIRTUAL_ENV").filter(|root| !root.is_empty());
         let own = environment
             .iter()
             .flat_map(|root| ["bin", "Scripts"].map(|bin| Path::new(root).join(bin)));
-        let folders = own.chain(search_path(machine));
-        let mut programs =
-            folders.flat_map(|folder| ["python3", "python"].map(|name| program(&folder, name)));
-        let program = programs.find(|program| machine.kind(program) == Some(Kind::Program))?;
+        let program = own.chain(reader.search_path()).find_map(|folder| {
+            ["python3", "python"].iter().find_map(|name| reader.program_in(&folder, name))
+        })?;
         let args = ["-c", LOCATE, "triton", "torch", "jax", "nvidia"];
-        let probe = Probe { patience: Duration::from_secs(10), ..Probe::new(&program, &args) };
-        let answer = machine.run(&probe).ok()?.stdout;
+        let probe = Probe { timeout: Duration::from_secs(10), ..Probe::new(&program, &args) };
+        let answer = reader.run(&probe).ok()?.stdout;
         // Start-up hooks may print first.
         let folders = serde_json::from_str(answer.lines().last()?).ok()?;
         Some(Self { program, folders })
@@ -50,11 +49,11 @@ impl Python {
 
 /// The version of the package in `folder`, from the record that its installer left beside it.
 /// PyTorch's nightly builds install Triton as `pytorch_triton`.
-pub fn version(machine: &dyn Machine, folder: &Path) -> Option<String> {
+pub fn version(reader: &Reader<'_>, folder: &Path) -> Option<String> {
     let package = folder.file_name()?.to_str()?;
-    machine.list(folder.parent()?).iter().find_map(|entry| {
-        let record = entry.file_name()?.to_str()?.strip_suffix(".dist-info")?;
-        let (name, version) = record.split_once('-')?;
-        (name.trim_start_matches("pytorch_") == package).then(|| version.to_owned())
+    let record = pattern::compile(r"^(?:pytorch_)?([^-]+)-(.+)\.dist-info$");
+    reader.list(folder.parent()?).iter().find_map(|entry| {
+        let [name, version] = record.captures(entry.file_name()?.to_str()?)?.extract().1;
+        (name == package).then(|| version.to_owned())
     })
 }

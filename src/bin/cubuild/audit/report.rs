@@ -1,105 +1,36 @@
-//! The audit's verdicts, as warnings, text and JSON.
+//! The audit, and its text and JSON.
 
 use std::path::Path;
 
-use cubuild::internals::arch::{Target, history};
-use cubuild::internals::detect::{Facts, Stage};
-use cubuild::internals::text::{join, shell_word};
-use cubuild::{Capability, Error, Version};
+use cubuild::internals::detect::{Facts, Reader};
+use cubuild::internals::text::join;
+use cubuild::{Capability, Error};
 use serde_json::{Value, json};
 
-use super::Audit;
-use super::packages::Assembler;
+use super::cust;
+use super::packages::{self, Assembler};
+use super::python::Python;
+use super::warnings::warnings;
 
-pub fn warnings(assemblers: &[Assembler], facts: &Facts) -> Vec<Error> {
-    let mut warnings = Vec::new();
-    for assembler in assemblers {
-        let Assembler { package, variable, stage, .. } = assembler;
-        if let Some(ignored) = &assembler.ignored {
-            let message =
-                format!("{package} ignores {variable}: `{}` is no ptxas", ignored.display());
-            warnings.push(Error::new(message).hint("set it to the program, not to its folder"));
-        }
-        let mut gpus = facts.gpus.capabilities();
-        gpus.retain(|gpu| assembler.is_used_for(*gpu));
-        let judge = Judge { assembler, gpus: &gpus, facts };
-        if let Some(fault) = judge.fault(stage, &assembler.targets) {
-            let warning = Error::new(format!("{package}'s ptxas {} {fault}", stage.version))
-                .detail("ptxas", format!("{} ({})", stage.path.display(), assembler.origin));
-            warnings.push(warning.hint(judge.fix(assemblers)));
-        }
-    }
-    warnings
-}
-
-/// Holds any ptxas against what one package needs of it.
-struct Judge<'a> {
-    assembler: &'a Assembler,
-    gpus: &'a [Capability],
-    facts: &'a Facts,
-}
-
-impl Judge<'_> {
-    fn fault(&self, stage: &Stage, targets: &[Target]) -> Option<String> {
-        let unknown = self.gpus.iter().filter(|gpu| !targets.contains(&Target::plain(**gpu)));
-        let unknown = join(unknown, ", ");
-        let major = stage.version.major();
-        let driver = self.facts.gpus.driver.filter(|_| !self.gpus.is_empty());
-        if major > self.assembler.newest_major {
-            Some(format!(
-                "is refused by that release, which stops at CUDA {}",
-                self.assembler.newest_major
-            ))
-        } else if !unknown.is_empty() {
-            Some(format!("does not know this machine's {unknown} GPU"))
-        } else {
-            let driver = driver.filter(|driver| driver.major() < major)?;
-            Some(format!("writes code that a driver for CUDA {driver} cannot load"))
-        }
-    }
-
-    fn fix(&self, assemblers: &[Assembler]) -> String {
-        let variable = self.assembler.variable;
-        // JAX takes a toolkit's root, since it needs libdevice as well.
-        let takes_root = variable == "CUDA_ROOT";
-        let toolkits = self.facts.candidates.iter().filter_map(|found| found.toolkit.as_ref().ok());
-        let of_toolkits = toolkits.filter_map(|toolkit| {
-            let targets = toolkit.other_ptxas_targets.as_ref().unwrap_or(&toolkit.targets);
-            Some((toolkit.ptxas.as_ref()?, targets))
-        });
-        let of_packages = assemblers.iter().filter(|_| !takes_root).map(|a| (&a.stage, &a.targets));
-        let mut sound = of_toolkits.chain(of_packages);
-        if let Some((stage, _)) = sound.find(|(stage, list)| self.fault(stage, list).is_none()) {
-            let value = stage.path.ancestors().nth(if takes_root { 2 } else { 0 });
-            return format!(
-                "set {variable}={}",
-                shell_word(&value.unwrap_or(&stage.path).to_string_lossy())
-            );
-        }
-        let release = self.release();
-        if release.major() > self.assembler.newest_major {
-            return format!("update Triton: this GPU needs the ptxas of CUDA {release}");
-        }
-        let tail = if takes_root { "" } else { "/bin/ptxas" };
-        format!("set {variable}=\"$(cubuild toolkit install {release}){tail}\"")
-    }
-
-    /// A release whose ptxas would do.
-    fn release(&self) -> Version {
-        const LAST_OF_12: Version = Version::new(12, 9);
-        let driver = self.facts.gpus.driver;
-        let dropped = self.gpus.iter().any(|gpu| history::last_release(*gpu).is_some());
-        let old_driver = driver.is_some_and(|driver| driver.major() < 13);
-        let floor = match dropped || old_driver || self.assembler.newest_major < 13 {
-            true => LAST_OF_12,
-            false => Version::new(13, 0),
-        };
-        let first = |gpu: &Capability| history::first_release(Target::plain(*gpu)).or(driver);
-        self.gpus.iter().filter_map(first).fold(floor, Version::max)
-    }
+/// What other users of CUDA on this machine would meet. Nothing in it stops a cubuild build.
+pub struct Audit {
+    python: Option<Python>,
+    assemblers: Vec<Assembler>,
+    cust: cust::Needs,
+    gpus: Vec<Capability>,
+    /// What would fail, each with its fix.
+    pub warnings: Vec<Error>,
 }
 
 impl Audit {
+    pub fn take(reader: &Reader<'_>, facts: &Facts) -> Self {
+        let python = Python::find(reader);
+        let assemblers = python.as_ref().map(|python| packages::assemblers(reader, python));
+        let (assemblers, cust) = (assemblers.unwrap_or_default(), cust::Needs::find(reader));
+        let warnings = [warnings(&assemblers, facts), reader.take_timeouts()].concat();
+        Self { python, assemblers, cust, gpus: facts.gpus.capabilities(), warnings }
+    }
+
     /// The sections of `doctor`'s report.
     pub fn text(&self) -> String {
         let mut lines = Vec::new();

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use cubuild::Capability;
-use cubuild::internals::arch::{Gencode, Suffix, Target};
+use cubuild::internals::arch::{Gencode, Suffix, Target, list};
 use cubuild::internals::text::join;
+use cubuild::{Capability, Image};
 
 /// Which of a target's two images a plan has.
 #[derive(Clone, Copy, Default)]
-struct Kinds {
+struct Images {
     machine: bool,
     ptx: bool,
 }
 
 /// These tools compile each image from its own virtual architecture.
-fn by_target(tool: &str, pairs: &[Gencode], notes: &mut Vec<String>) -> BTreeMap<Target, Kinds> {
-    let mut targets = BTreeMap::<_, Kinds>::new();
+fn by_target(tool: &str, pairs: &[Gencode], notes: &mut Vec<String>) -> BTreeMap<Target, Images> {
+    let mut targets = BTreeMap::<_, Images>::new();
     for Gencode { image, arch } in pairs {
-        let kinds = targets.entry(image.target()).or_default();
-        *if image.is_ptx() { &mut kinds.ptx } else { &mut kinds.machine } = true;
+        let images = targets.entry(image.target()).or_default();
+        *if image.is_ptx() { &mut images.ptx } else { &mut images.machine } = true;
         if *arch != image.target() {
             notes.push(format!("{tool} cannot build {image} from compute_{arch}; it uses its own"));
         }
@@ -32,32 +32,39 @@ pub fn cmake(pairs: &[Gencode], notes: &mut Vec<String>) -> String {
     if let Some(family) = targets.keys().find(|target| target.suffix == Suffix::Family) {
         notes.push(format!("CMake before 4.0.2 may refuse `{family}`"));
     }
-    let entry = |(target, kinds): (&Target, &Kinds)| match (kinds.machine, kinds.ptx) {
-        (true, true) => target.to_string(),
-        (true, false) => format!("{target}-real"),
-        (false, _) => format!("{target}-virtual"),
-    };
-    join(targets.iter().map(entry), ";")
+    list::spell(&pairs.iter().map(|pair| pair.image).collect::<Vec<_>>())
 }
 
-/// The value of `TORCH_CUDA_ARCH_LIST`. `specific` is every `a` target of the toolkit.
-pub fn torch(
-    pairs: &[Gencode],
-    specific: impl Iterator<Item = Target> + Clone,
-    notes: &mut Vec<String>,
-) -> String {
+/// The chips that `torch.utils.cpp_extension` accepts. From 9.0 on, it also takes each with `a`.
+const TORCH_CHIPS: [u32; 22] =
+    [35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 107, 110, 120, 121];
+
+/// The value of `TORCH_CUDA_ARCH_LIST`. `known` is every target of the toolkit, sorted.
+pub fn torch(pairs: &[Gencode], known: &[Target], notes: &mut Vec<String>) -> String {
+    let accepts = |target: &Target| TORCH_CHIPS.contains(&target.capability.number());
+    let accepted =
+        |suffix| known.iter().copied().filter(accepts).filter(move |t| t.suffix == suffix);
     let mut with_ptx = BTreeMap::<Target, bool>::new();
-    for (target, kinds) in by_target("PyTorch", pairs, notes) {
-        let mut stand_ins = vec![target];
-        if target.suffix == Suffix::Family {
-            stand_ins = specific.clone().filter(|t| target.ptx_reaches(t.capability)).collect();
+    for (target, images) in by_target("PyTorch", pairs, notes) {
+        let (mut stand_ins, mut ptx, chip) = (vec![target], images.ptx, target.capability);
+        if !accepts(&target) {
+            let loads = |other: &Target| Image::machine(*other).loads_on(chip);
+            let relative = accepted(Suffix::Plain).rfind(loads);
+            ptx |= relative.is_none();
+            let older = || accepted(Suffix::Plain).rfind(|other| other.capability < chip);
+            stand_ins = relative.or_else(older).into_iter().collect();
+        } else if target.suffix == Suffix::Family {
+            stand_ins =
+                accepted(Suffix::Specific).filter(|t| target.ptx_reaches(t.capability)).collect();
+        }
+        if stand_ins != [target] {
             let chips = join(&stand_ins, ", ");
             notes.push(format!("PyTorch's extensions have no `{target}`; they get {chips}"));
-        } else if !kinds.machine {
+        } else if !images.machine {
             notes.push(format!("PyTorch cannot build PTX alone; it also builds sm_{target}"));
         }
         for stand_in in stand_ins {
-            *with_ptx.entry(stand_in).or_default() |= kinds.ptx;
+            *with_ptx.entry(stand_in).or_default() |= ptx;
         }
     }
     let entry = |(target, ptx): (Target, bool)| {
@@ -94,9 +101,10 @@ mod tests {
     }
 
     fn torch_list(images: &str) -> (String, usize) {
-        let specific = ["90a", "100a", "103a", "110a", "120a", "121a"].map(Target::parse);
+        let known = "80 86 87 88 89 90 90a 100 100a 101 101a 103 103a 120 120a 121 121a 130";
+        let known: Vec<Target> = known.split(' ').filter_map(Target::parse).collect();
         let mut notes = Vec::new();
-        (torch(&pairs(images), specific.into_iter().flatten(), &mut notes), notes.len())
+        (torch(&pairs(images), &known, &mut notes), notes.len())
     }
 
     #[test]
@@ -115,6 +123,14 @@ mod tests {
         assert_eq!(torch_list("sm_80 sm_90a sm_120 compute_120"), ("8.0;9.0a;12.0+PTX".into(), 0));
         assert_eq!(torch_list("compute_80"), ("8.0+PTX".into(), 1));
         assert_eq!(torch_list("sm_100f sm_103a compute_103a"), ("10.0a;10.3a+PTX".into(), 1));
+    }
+
+    #[test]
+    fn torch_gets_a_stand_in_for_a_chip_that_it_refuses() {
+        assert_eq!(torch_list("sm_86 sm_87 sm_88 sm_89"), ("8.6;8.7;8.9".into(), 1));
+        assert_eq!(torch_list("sm_88 compute_88"), ("8.6+PTX".into(), 1));
+        assert_eq!(torch_list("sm_101a"), ("10.0+PTX".into(), 1));
+        assert_eq!(torch_list("sm_130"), ("12.1+PTX".into(), 1));
     }
 
     #[test]

@@ -7,13 +7,12 @@ mod stub;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use cubuild::internals::arch::Suffix;
-use cubuild::internals::detect::{Facts, Machine, System, Toolkit, home};
+use cubuild::internals::detect::{Facts, Reader, System, Toolkit, home};
 use cubuild::internals::plan::Output;
 use cubuild::internals::text::{join, shell_word};
 use cubuild::{Error, Plan, Result};
 
-use crate::audit::{cust, program, search_path};
+use crate::audit::cust;
 use crate::common::{Common, print_notes};
 use shell::Shell;
 
@@ -55,36 +54,37 @@ pub fn run(args: &Args, json: bool) -> Result<String> {
     if !matches!(args.tools[..], [Tool::Cust | Tool::Triton]) {
         print_notes(plan);
     }
-    let (facts, machine) = (&pipeline.facts, &System);
-    let mut handover = Handover { plan, facts, machine, variables: Vec::new(), notes: Vec::new() };
+    let (facts, reader) = (&pipeline.facts, &Reader::new(&System));
+    let mut exports = Exports { plan, facts, reader, variables: Vec::new(), notes: Vec::new() };
     let wanted = |tool: &&Tool| args.tools.is_empty() || args.tools.contains(tool);
     for &tool in Tool::value_variants().iter().filter(wanted) {
-        match handover.add(tool) {
+        match exports.add(tool) {
             // One tool's trouble should not withhold the variables of the others.
-            Err(error) if args.tools.is_empty() => handover.notes.push(error.to_string()),
+            Err(error) if args.tools.is_empty() => exports.notes.push(error.to_string()),
             outcome => outcome?,
         }
     }
-    for note in &handover.notes {
+    exports.notes.extend(reader.take_timeouts().iter().map(Error::to_string));
+    for note in &exports.notes {
         eprintln!("note: {note}");
     }
-    let variables = handover.variables.into_iter();
+    let variables = exports.variables.into_iter();
     Ok(if json {
-        crate::json_text(&variables.collect())
+        crate::output::json_text(&variables.collect())
     } else {
         variables.map(|(name, value)| args.shell.assignment(name, &value) + "\n").collect()
     })
 }
 
-struct Handover<'a> {
+struct Exports<'a> {
     plan: &'a Plan,
     facts: &'a Facts,
-    machine: &'a dyn Machine,
+    reader: &'a Reader<'a>,
     variables: Vec<(&'static str, String)>,
     notes: Vec<String>,
 }
 
-impl<'a> Handover<'a> {
+impl<'a> Exports<'a> {
     fn toolkit(&self) -> &'a Toolkit {
         &self.plan.decisions().toolkit
     }
@@ -117,8 +117,7 @@ impl<'a> Handover<'a> {
                 self.cmake_libraries();
             }
             Tool::Torch => {
-                let specific = toolkit.targets.iter().filter(|t| t.suffix == Suffix::Specific);
-                let list = lists::torch(&pairs, specific.copied(), &mut self.notes);
+                let list = lists::torch(&pairs, &toolkit.targets, &mut self.notes);
                 self.set("TORCH_CUDA_ARCH_LIST", list);
                 self.set_path("CUDA_HOME", &self.public_root());
             }
@@ -144,10 +143,10 @@ impl<'a> Handover<'a> {
     /// CMake tests nvcc by linking with it, and nvcc 13.0 from a wheel looks in a missing `lib64`.
     fn cmake_libraries(&mut self) {
         let root = &self.toolkit().root;
-        let exists = |path| self.machine.kind(&root.join(path)).is_some();
+        let exists = |path| self.reader.exists(&root.join(path));
         if exists("lib/libcudart_static.a") && !exists("lib64") && !exists("targets") {
             let own = shell_word(&format!("-L{}", root.join("lib").display()));
-            let given = self.machine.var("CUDAFLAGS").unwrap_or_default();
+            let given = self.reader.var("CUDAFLAGS").unwrap_or_default();
             let others = given.to_string_lossy().replace(&own, "");
             self.set("CUDAFLAGS", format!("{own} {}", others.trim()).trim_end().to_owned());
         }
@@ -175,12 +174,11 @@ impl<'a> Handover<'a> {
         words.extend(self.plan.host_compiler().map(|cxx| format!("-ccbin={}", cxx.display())));
         self.set("EC_GPU_CUDA_NVCC_ARGS", join(words.iter().map(|word| escaped(word)), " "));
 
-        let machine = self.machine;
-        let mut folders = search_path(machine);
-        let bin = self.public_root().join("bin");
-        let first = folders.iter().find(|folder| machine.kind(&program(folder, "nvcc")).is_some());
-        if first.is_none_or(|first| machine.real_path(first) != machine.real_path(&bin)) {
-            folders.insert(0, bin);
+        let (reader, bin) = (self.reader, self.public_root().join("bin"));
+        let first = reader.which("nvcc").and_then(|nvcc| reader.real_path(nvcc.parent()?));
+        if first.is_none() || first != reader.real_path(&bin) {
+            let old = reader.var("PATH").filter(|old| !old.is_empty());
+            let folders = [bin].into_iter().chain(old.iter().flat_map(std::env::split_paths));
             let path = std::env::join_paths(folders).map_err(|cause| {
                 Error::new(format!("ec-gpu needs nvcc on PATH, which cannot hold it: {cause}"))
             })?;
@@ -199,10 +197,10 @@ impl<'a> Handover<'a> {
         if self.has(cust::VARIABLE) {
             return Ok(());
         }
-        let has_library = cust::library_in(self.machine, &cust::folders_under(self.machine, &root));
+        let has_library = cust::library_in(self.reader, &cust::folders_under(self.reader, &root));
         let root = match has_library {
             Some(_) if !self.facts.cargo.is_cross() => root,
-            _ => stub::provide(self.toolkit(), &home(self.machine)?)?,
+            _ => stub::provide(self.toolkit(), &home(&System)?)?,
         };
         if root.to_string_lossy().contains(':') {
             return Err(Error::new(format!("{} cannot hold `{}`", cust::VARIABLE, root.display()))
@@ -210,8 +208,7 @@ impl<'a> Handover<'a> {
         }
         self.set_path(cust::VARIABLE, &root);
         let stubs = root.join(stub::FOLDER);
-        if !cust::has_driver(self.machine) && self.machine.kind(&stubs.join(stub::SONAME)).is_some()
-        {
+        if !cust::has_driver(self.reader) && self.reader.exists(&stubs.join(stub::SONAME)) {
             self.notes.push(format!(
                 "with no driver, a program that links libcuda starts only under \
                  LD_LIBRARY_PATH={}, and then finds no GPU",

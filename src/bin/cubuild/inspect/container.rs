@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind, ObjectSection, SectionKind};
 
-use super::module::{Code, Damage, Entry, Module, Storage, number};
+use super::module::{Damage, Entry, Module, Payload, Storage, number};
 use super::{cubin, fatbin, ptx};
 
 /// Why a file gives no list of modules.
@@ -131,7 +131,7 @@ fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
     if relocatable
         .iter()
         .flat_map(|module| &module.entries)
-        .any(|entry| matches!(entry.code, Code::Lto(_)))
+        .any(|entry| matches!(entry.code, Payload::Lto(_)))
     {
         // No driver links LTO code, and which result came from it is not known.
         linked.iter_mut().for_each(|module| module.storage = Storage::Declared);
@@ -177,7 +177,7 @@ impl Scanner {
         let mut next = self.0.each_ref().map(|finder| find(finder, 0));
         let mut modules = Vec::new();
         while let Some(at) = next.into_iter().flatten().min() {
-            let (found, read) = read_candidate(&data[at..]);
+            let (found, read) = read_at(&data[at..]);
             modules.extend(found.map(|(storage, entries)| module(base + at, storage, entries)));
             // No byte is searched twice, which keeps the time in step with the size.
             let from = at + read.max(1);
@@ -192,7 +192,7 @@ impl Scanner {
 }
 
 /// What starts `bytes`, if anything, and how many of them were read.
-fn read_candidate(bytes: &[u8]) -> (Option<(Storage, Vec<Entry>)>, usize) {
+fn read_at(bytes: &[u8]) -> (Option<(Storage, Vec<Entry>)>, usize) {
     let (entry, read) = if bytes.starts_with(&fatbin::MAGIC) {
         return match fatbin::read(bytes) {
             Ok((entries, length)) if entries.is_empty() => (None, length),

@@ -4,7 +4,7 @@ use cubuild::internals::arch::{Suffix, Target};
 use cubuild::{Capability, Image, Version};
 use memchr::memmem;
 
-use super::module::{Code, Damage, Entry, number, slice};
+use super::module::{Damage, Entry, Payload, number, slice};
 
 /// ELF, 64 bits, little-endian.
 pub const MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";
@@ -54,7 +54,7 @@ pub fn read(bytes: &[u8]) -> Result<Entry, Damage> {
     let toolkit = number(sections.named(b".note.nv.cuinfo\0"), 28, 2);
     let driver = toolkit.map(|release| Version::new(release as u16 / 10, 0));
 
-    let code = Code::Loadable(Image::machine(Target { capability, suffix }));
+    let code = Payload::Loadable(Image::machine(Target { capability, suffix }));
     Ok(Entry {
         driver: driver.or(first_driver(abi, capability)),
         empty: !sections.has_code,

@@ -12,7 +12,7 @@ use std::io::Read;
 use cubuild::internals::arch::{Suffix, Target};
 use cubuild::{Capability, Image, Version};
 
-use super::module::{Code, Compression, Damage, Entry, number, slice};
+use super::module::{Compression, Damage, Entry, Payload, number, slice};
 use super::{cubin, ptx};
 
 pub const MAGIC: [u8; 6] = [0x50, 0xed, 0x55, 0xba, 1, 0];
@@ -30,7 +30,7 @@ const SPECIFIC: u64 = 1 << 20;
 const FAMILY: u64 = 1 << 21;
 
 /// An image with no code is smaller than this, so larger ones need not be unpacked.
-const UNPACK_LIMIT: u64 = 4096;
+const MAX_UNPACKED_BYTES: u64 = 4096;
 
 /// Where reading stopped, and why.
 pub struct Stop {
@@ -82,10 +82,10 @@ fn read_entry(bytes: &[u8]) -> Result<(Entry, usize), Damage> {
     };
     let code = match kind {
         0 => return Err("an image has no kind".into()),
-        PTX => Code::Loadable(Image::ptx(target()?)),
-        CUBIN => Code::Loadable(Image::machine(target()?)),
-        LTO => Code::Lto(target()?),
-        _ => Code::Other(kind),
+        PTX => Payload::Loadable(Image::ptx(target()?)),
+        CUBIN => Payload::Loadable(Image::machine(target()?)),
+        LTO => Payload::Lto(target()?),
+        _ => Payload::Other(kind),
     };
 
     let methods = [(ZSTD, "zstd"), (LZ4, "lz4"), (ZLIB, "zlib")];
@@ -100,7 +100,8 @@ fn read_entry(bytes: &[u8]) -> Result<(Entry, usize), Damage> {
     let version = Version::new(field(26, 2) as u16, field(24, 2) as u16);
     if kind == PTX {
         entry = entry.with_isa(version);
-        let text = unpacked(stored, compression)?.filter(|text| text.len() as u64 <= UNPACK_LIMIT);
+        let text =
+            unpacked(stored, compression)?.filter(|text| text.len() as u64 <= MAX_UNPACKED_BYTES);
         entry.empty = text.is_some_and(|text| ptx::read_file(&text).is_ok_and(|ptx| ptx.empty));
     } else if kind == CUBIN {
         entry.driver = cubin::first_driver(version.minor(), target()?.capability);
@@ -118,7 +119,7 @@ fn unpacked(stored: &[u8], how: Option<Compression>) -> Result<Option<Cow<'_, [u
     let Some(Compression { method, full_size }) = how else {
         return Ok(Some(stored.into()));
     };
-    if full_size > UNPACK_LIMIT {
+    if full_size > MAX_UNPACKED_BYTES {
         return Ok(None);
     }
     let mut bytes = vec![0; full_size as usize];

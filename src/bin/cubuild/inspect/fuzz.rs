@@ -1,10 +1,13 @@
 //! Seeded mutation of real files. `CUBUILD_FUZZ_ROUNDS`, set when compiling, makes a longer run.
 
-use std::panic::catch_unwind;
+use std::cell::Cell;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::{container, report, verdict};
+use crate::testing::seeded;
 
 macro_rules! samples {
     ($($name:literal),*) => {
@@ -33,28 +36,58 @@ fn inspect(bytes: &[u8]) -> bool {
     true
 }
 
-fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
-    let length = bytes.len();
-    // Headers and tables are at the two ends.
-    let at = match rng.u8(..4) {
-        0 => rng.usize(..length.min(128)),
-        1 => length - 1 - rng.usize(..length.min(1024)),
-        _ => rng.usize(..length),
+#[derive(Clone, Debug)]
+enum Change {
+    Flip {
+        bit: u8,
+    },
+    Cut,
+    Insert {
+        sample: usize,
+        from: Option<Index>,
+        length: usize,
+    },
+    /// Sets a field to a value, or with `None` to the file's length.
+    Set {
+        width: usize,
+        value: Option<u64>,
+    },
+}
+
+/// A change, and its place: anywhere, or near the start or the end, where headers and tables are.
+fn mutations() -> impl Strategy<Value = (Change, u8, Index)> {
+    let edges = select(&[0, 1, 16, 64, 0x7fff_ffff, u64::MAX - 15, u64::MAX][..]);
+    let change = prop_oneof![
+        3 => (0..8u8).prop_map(|bit| Change::Flip { bit }),
+        1 => Just(Change::Cut),
+        1 => (0..SAMPLES.len(), any::<Option<Index>>(), 0..512usize)
+            .prop_map(|(sample, from, length)| Change::Insert { sample, from, length }),
+        3 => (select(&[1, 2, 4, 8][..]), proptest::option::weighted(0.9, edges))
+            .prop_map(|(width, value)| Change::Set { width, value }),
+    ];
+    (change, 0..4u8, any::<Index>())
+}
+
+fn mutate(bytes: &mut Vec<u8>, (change, region, place): (Change, u8, Index)) {
+    let size = bytes.len();
+    let at = match region {
+        0 => place.index(size.min(128)),
+        1 => size - 1 - place.index(size.min(1024)),
+        _ => place.index(size),
     };
-    match rng.u8(..8) {
-        0 => bytes.truncate(at + 1),
-        1 => {
-            let donor = SAMPLES[rng.usize(..SAMPLES.len())].1;
-            let piece = &donor[rng.usize(..donor.len()) * rng.usize(..2)..];
-            bytes.splice(at..at, piece.iter().copied().take(rng.usize(..512)));
+    match change {
+        Change::Flip { bit } => bytes[at] ^= 1 << bit,
+        Change::Cut => bytes.truncate(at + 1),
+        Change::Insert { sample, from, length } => {
+            let donor = SAMPLES[sample].1;
+            let piece = &donor[from.map_or(0, |from| from.index(donor.len()))..];
+            bytes.splice(at..at, piece.iter().copied().take(length));
         }
-        2..5 => bytes[at] ^= 1 << rng.u8(..8),
-        _ => {
-            let edges = [0, 1, 16, 64, length as u64, 0x7fff_ffff, u64::MAX - 15, u64::MAX];
-            let value = edges[rng.usize(..edges.len())].to_le_bytes();
-            let width = 1 << rng.u8(..4);
+        Change::Set { width, value } => {
             let field = bytes[at - at % width..].iter_mut().take(width);
-            field.zip(value).for_each(|(byte, new)| *byte = new);
+            field
+                .zip(value.unwrap_or(size as u64).to_le_bytes())
+                .for_each(|(byte, new)| *byte = new);
         }
     }
 }
@@ -64,15 +97,13 @@ fn mutated_files_are_read_or_refused() {
     let rounds = option_env!("CUBUILD_FUZZ_ROUNDS").map_or(3000, |text| text.parse().unwrap());
     for (name, sample) in SAMPLES {
         assert!(inspect(sample), "{name}");
-        let mut read = 0;
-        for seed in 0..rounds {
-            let mut rng = Rng::with_seed(seed);
+        let read = Cell::new(0);
+        proptest!(seeded(rounds), |(_sample in Just(name), mutations in vec(mutations(), 1..5))| {
             let mut bytes = sample.to_vec();
-            (0..rng.u8(1..5)).for_each(|_| mutate(&mut bytes, &mut rng));
-            let outcome = catch_unwind(|| inspect(&bytes));
-            read += u64::from(outcome.unwrap_or_else(|_| panic!("{name} with seed {seed}")));
-        }
-        assert!(0 < read && read < rounds, "{name}: {read} of {rounds} were read");
+            mutations.into_iter().for_each(|mutation| mutate(&mut bytes, mutation));
+            read.update(|count| count + u32::from(inspect(&bytes)));
+        });
+        assert!((1..rounds).contains(&read.get()), "{name}: {read:?} of {rounds} were read");
     }
 }
 

@@ -44,7 +44,7 @@ pub enum Storage {
 /// One image as it is stored.
 #[derive(Debug)]
 pub struct Entry {
-    pub code: Code,
+    pub code: Payload,
     pub size: u64,
     pub compression: Option<Compression>,
     /// The version of the PTX language, written like a release.
@@ -56,7 +56,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(code: Code, size: usize) -> Self {
+    pub fn new(code: Payload, size: usize) -> Self {
         Self { code, size: size as u64, compression: None, isa: None, driver: None, empty: false }
     }
 
@@ -78,7 +78,7 @@ pub struct Compression {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Code {
+pub enum Payload {
     Loadable(Image),
     /// Input to link-time optimisation, which no driver loads as it is.
     Lto(Target),
@@ -86,7 +86,7 @@ pub enum Code {
     Other(u16),
 }
 
-impl Code {
+impl Payload {
     pub fn image(self) -> Option<Image> {
         match self {
             Self::Loadable(image) => Some(image),
@@ -104,7 +104,7 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
+impl fmt::Display for Payload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Loadable(image) => image.fmt(f),

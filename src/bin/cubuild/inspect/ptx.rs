@@ -3,7 +3,7 @@
 use cubuild::Image;
 use cubuild::internals::arch::Target;
 
-use super::module::{Code, Damage, Entry};
+use super::module::{Damage, Entry, Payload};
 
 /// The directive that every module starts with.
 pub const START: &[u8] = b".version";
@@ -27,8 +27,8 @@ pub fn read_file(bytes: &[u8]) -> Result<Entry, Damage> {
 /// The PTX that starts a run of data, if it is a module and not merely text about one, and how
 /// far reading went. Rust's strings have no terminator, so it ends with its last definition.
 pub fn read_embedded(bytes: &[u8]) -> (Option<Entry>, usize) {
-    const LONGEST_HEADER: usize = 256;
-    let mut tokens = Tokens::new(&bytes[..bytes.len().min(LONGEST_HEADER)]);
+    const MAX_HEADER_BYTES: usize = 256;
+    let mut tokens = Tokens::new(&bytes[..bytes.len().min(MAX_HEADER_BYTES)]);
     let Some(entry) = header(&mut tokens) else {
         return (None, 0);
     };
@@ -42,7 +42,7 @@ fn header(tokens: &mut Tokens) -> Option<Entry> {
         return None;
     };
     let target = target.strip_prefix("sm_").or(target.strip_prefix("compute_"))?;
-    let code = Code::Loadable(Image::ptx(Target::parse(target)?));
+    let code = Payload::Loadable(Image::ptx(Target::parse(target)?));
     Some(Entry::new(code, 0).with_isa(isa.parse().ok()?))
 }
 

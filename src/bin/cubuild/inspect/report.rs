@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use cubuild::internals::text::join;
 use serde_json::{Value, json};
 
-use super::module::{Code, Entry, Module, Storage};
+use super::module::{Entry, Module, Payload, Storage};
 use super::verdict::{Judgement, Outcome, Verdict};
 
 /// More modules than this are counted rather than named.
-const NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 pub fn json(modules: &[Module], judgements: &[Judgement]) -> Value {
     let entry = |entry: &Entry| {
@@ -69,12 +69,15 @@ pub fn text(modules: &[Module], judgements: &[Judgement], each_module: bool) -> 
         lines.push(format!("\nGPU {gpu}: {}: {}", verdict.name(), reason(judgement)));
         let worst: Vec<_> = outcomes.iter().filter(|outcome| outcome.verdict == *verdict).collect();
         if worst.len() < outcomes.len() && *verdict != Verdict::Native {
-            lines.extend(worst.iter().take(NAMED).map(|outcome| {
+            lines.extend(worst.iter().take(MAX_NAMED).map(|outcome| {
                 let images = join(outcome.module.entries.iter().map(|entry| entry.code), ", ");
                 format!("  {} has {images}", place(outcome.module))
             }));
-            if worst.len() > NAMED {
-                lines.push(format!("  and {} more; `--modules` lists them", worst.len() - NAMED));
+            if worst.len() > MAX_NAMED {
+                lines.push(format!(
+                    "  and {} more; `--modules` lists them",
+                    worst.len() - MAX_NAMED
+                ));
             }
         }
         lines.extend(hints(judgement, &worst).iter().map(|hint| format!("  hint: {hint}")));
@@ -115,7 +118,7 @@ fn full_size(entry: &Entry) -> u64 {
 }
 
 /// Machine code first, as plans list it.
-fn by_image(modules: &[Module]) -> BTreeMap<(&'static str, Code), Vec<&Entry>> {
+fn by_image(modules: &[Module]) -> BTreeMap<(&'static str, Payload), Vec<&Entry>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for entry in modules.iter().flat_map(|module| &module.entries) {
         groups.entry((entry.code.kind(), entry.code)).or_default().push(entry);
@@ -123,7 +126,7 @@ fn by_image(modules: &[Module]) -> BTreeMap<(&'static str, Code), Vec<&Entry>> {
     groups
 }
 
-fn row(code: Code, entries: &[&Entry]) -> String {
+fn row(code: Payload, entries: &[&Entry]) -> String {
     let total = |size: fn(&Entry) -> u64| entries.iter().map(|e| u128::from(size(e))).sum::<u128>();
     let (kind, count, size) = (code.kind(), entries.len(), total(|entry| entry.size));
     let mut row = format!("{code:14}{kind:7}{count:>6}{size:>12}");

@@ -110,12 +110,12 @@ fn chooses_by_gpu(outcomes: &[Outcome]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::module::Code;
+    use super::super::module::Payload;
     use super::*;
 
     /// Modules are separated by `|`, and a loose one starts with `*`.
     fn verdict(modules: &str, gpu: &str) -> &'static str {
-        let entry = |name: &str| Entry::new(Code::Loadable(name.parse().unwrap()), 1);
+        let entry = |name: &str| Entry::new(Payload::Loadable(name.parse().unwrap()), 1);
         let module = |text: &str| Module {
             member: None,
             offset: 0,

@@ -1,21 +1,21 @@
 //! Running a package manager.
 
-use std::ffi::OsString;
 use std::io;
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 
+use cubuild::internals::detect::{Probe, Reader, System};
 use cubuild::internals::text::{join, shell_word};
 use cubuild::{Error, Result};
 
 use super::store::Locked;
 
 /// Whether the program is there and accepts these arguments.
-pub fn answers(program: impl Into<OsString>, arguments: &[&str]) -> bool {
-    Command::new(program.into())
-        .args(arguments)
-        .stdin(Stdio::null())
-        .output()
-        .is_ok_and(|output| output.status.success())
+pub fn answers(program: impl AsRef<Path>, arguments: &[&str]) -> Result<bool> {
+    let reader = Reader::new(&System);
+    let output = reader.run(&Probe::new(program.as_ref(), arguments));
+    reader.check_timeouts()?;
+    Ok(output.is_ok_and(|output| output.success))
 }
 
 /// Runs an installer. Its progress and its errors go to our standard error as they come.

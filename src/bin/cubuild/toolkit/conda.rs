@@ -18,11 +18,15 @@ pub struct Client(OsString);
 
 impl Client {
     /// `activated` holds the programs behind the shell functions of the same names.
-    pub fn find(activated: &[OsString]) -> Option<Self> {
+    pub fn find(activated: &[OsString]) -> Result<Option<Self>> {
         let on_path = ["micromamba", "mamba", "conda"].map(OsString::from);
         // On Windows these packages put the toolkit under `Library`, not at the root.
-        let mut programs = on_path.iter().chain(activated).filter(|_| !cfg!(windows));
-        programs.find(|program| answers(program, &["--version"])).cloned().map(Self)
+        for program in on_path.iter().chain(activated).filter(|_| !cfg!(windows)) {
+            if answers(program, &["--version"])? {
+                return Ok(Some(Self(program.clone())));
+            }
+        }
+        Ok(None)
     }
 
     /// Adds the extras, and the compiler if `fresh`. An environment cannot be moved, so it is

@@ -1,25 +1,25 @@
-//! Bringing one slot to the state that was asked for.
+//! Installing a release, or adding components to an installed one.
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
 
 use cubuild::internals::detect::components::{AARCH64, Component};
+use cubuild::internals::detect::{Machine, Probe, System};
 use cubuild::internals::text::join;
 use cubuild::{Error, Result, Version};
 
 use super::extras::{self, has_file};
 use super::release::{self, Release};
-use super::store::{Locked, Record, Slot, Source};
+use super::store::{Channel, Locked, Record, Slot};
 use super::{conda, wheels};
 
 const LICENCE: &str = "https://docs.nvidia.com/cuda/eula/";
 const ESSENTIALS: [&str; 4] = ["bin/nvcc", "bin/ptxas", "nvvm/bin/cicc", "include/cuda_runtime.h"];
 
 /// What to install.
-pub struct Order {
+pub struct Installation {
     pub release: Release,
-    pub source: Option<Source>,
+    pub channel: Option<Channel>,
     pub extras: Vec<&'static Component>,
     /// Conda clients that need not be on PATH.
     pub conda_programs: Vec<OsString>,
@@ -31,17 +31,17 @@ enum Client {
     Conda(conda::Client),
 }
 
-impl Order {
-    pub fn fulfil(&self, slot: &Slot) -> Result<Record> {
+impl Installation {
+    pub fn run(&self, slot: &Slot) -> Result<Record> {
         // Asking before locking keeps this quick, and lets it work in a read-only home.
-        if let Some(record) = self.fulfilled(slot)? {
+        if let Some(record) = self.already_installed(slot)? {
             return Ok(record);
         }
         if self.release.version < release::OLDEST {
             return Err(release::too_old(self.release.version));
         }
         let lock = slot.lock()?;
-        if let Some(record) = self.fulfilled(slot)? {
+        if let Some(record) = self.already_installed(slot)? {
             return Ok(record);
         }
         let record = match self.usable(slot)? {
@@ -53,7 +53,7 @@ impl Order {
         Ok(record)
     }
 
-    fn fulfilled(&self, slot: &Slot) -> Result<Option<Record>> {
+    fn already_installed(&self, slot: &Slot) -> Result<Option<Record>> {
         let record = self.usable(slot)?.filter(|record| self.lacking(slot, record).is_empty());
         Ok(record.inspect(|record| eprintln!("CUDA {} is already installed", record.release)))
     }
@@ -64,13 +64,13 @@ impl Order {
         let Some(record) = slot.record()?.filter(|_| lost_file(&slot.root).is_none()) else {
             return Ok(None);
         };
-        let same_source = self.source.is_none_or(|source| source == record.source);
+        let same_source = self.channel.is_none_or(|channel| channel == record.channel);
         if same_source && self.release.agrees_with(record.release) {
             return Ok(Some(record));
         }
         let version = slot.version;
         Err(Error::new(format!("another CUDA {version} is already installed"))
-            .detail("installed", format!("{} from {}", record.release, record.source))
+            .detail("installed", format!("{} from {}", record.release, record.channel))
             .hint(format!("to replace it, run `cubuild toolkit remove {version}` first")))
     }
 
@@ -83,22 +83,22 @@ impl Order {
 
     fn create(&self, lock: &Locked) -> Result<Record> {
         let has_wheels = self.release.version >= release::DEFAULT;
-        let source = match self.source {
-            Some(Source::Wheels) if !has_wheels => {
+        let channel = match self.channel {
+            Some(Channel::Wheels) if !has_wheels => {
                 return Err(Error::new(format!(
                     "the wheels of CUDA {} have no nvcc",
                     self.release
                 ))
                 .hint("leave out `--from wheels` to take it from conda-forge"));
             }
-            Some(source) => source,
-            None if !has_wheels => Source::CondaForge,
-            None if wheels::Client::find().is_none() && self.conda().is_some() => {
-                Source::CondaForge
+            Some(channel) => channel,
+            None if !has_wheels => Channel::CondaForge,
+            None if wheels::Client::find()?.is_none() && self.conda()?.is_some() => {
+                Channel::CondaForge
             }
-            None => Source::Wheels,
+            None => Channel::Wheels,
         };
-        if source == Source::CondaForge && self.release.update.is_some() {
+        if channel == Channel::CondaForge && self.release.update.is_some() {
             return Err(Error::new(format!(
                 "conda-forge cannot be asked for CUDA {}",
                 self.release
@@ -106,7 +106,7 @@ impl Order {
             .hint(format!("ask for `{}`, which is its last update", self.release.version)));
         }
         lock.clear()?;
-        let empty = Record { release: self.release, source, extras: Vec::new() };
+        let empty = Record { release: self.release, channel, extras: Vec::new() };
         self.add(lock, empty, true).inspect_err(|_| {
             // The first error is the one to report, and with no record the rest is harmless.
             let _ = lock.clear();
@@ -114,12 +114,12 @@ impl Order {
     }
 
     fn add(&self, lock: &Locked, mut record: Record, fresh: bool) -> Result<Record> {
-        let client = self.client(record.source)?;
+        let client = self.client(record.channel)?;
         let extras = self.lacking(lock.slot, &record);
         let native: Vec<&Component> = extras.iter().copied().filter(|e| **e != AARCH64).collect();
         let starts_crossing = native.len() < extras.len();
         let can_cross = cfg!(all(target_os = "linux", target_arch = "x86_64"));
-        if starts_crossing && !(can_cross && record.source == Source::Wheels) {
+        if starts_crossing && !(can_cross && record.channel == Channel::Wheels) {
             return Err(Error::new(
                 "`--with aarch64` needs the wheels of CUDA 13, on x86-64 Linux",
             )
@@ -129,7 +129,7 @@ impl Order {
         let compiler = fresh.then_some("the compiler");
         let parts = join(compiler.into_iter().chain(extras.iter().map(|extra| extra.name)), ", ");
         let root = &lock.slot.root;
-        eprintln!("Installing CUDA {} ({parts}) from {}", record.release, record.source);
+        eprintln!("Installing CUDA {} ({parts}) from {}", record.release, record.channel);
         eprintln!("  into:    {}", root.display());
         eprintln!("  licence: NVIDIA's CUDA Toolkit End User License Agreement, {LICENCE}");
         match client {
@@ -152,9 +152,9 @@ impl Order {
         verify(root, lock.slot.version)?;
         for extra in extras {
             if !has_file(root, extra.marker_file) {
-                let Record { release, source, .. } = record;
+                let Record { release, channel, .. } = record;
                 return Err(Error::new(format!(
-                    "CUDA {release} from {source} has no {}",
+                    "CUDA {release} from {channel} has no {}",
                     extra.name
                 ))
                 .hint("leave it out of `--with`, or install a later release"));
@@ -166,24 +166,24 @@ impl Order {
         Ok(record)
     }
 
-    fn conda(&self) -> Option<conda::Client> {
+    fn conda(&self) -> Result<Option<conda::Client>> {
         conda::Client::find(&self.conda_programs)
     }
 
-    fn client(&self, source: Source) -> Result<Client> {
+    fn client(&self, channel: Channel) -> Result<Client> {
         let release = self.release;
         if !cfg!(any(target_os = "linux", windows)) {
             return Err(Error::new("NVIDIA makes the CUDA toolkit only for Linux and Windows")
                 .hint("set CUBUILD_SKIP=1 to check Rust code without compiling its kernels"));
         }
-        match source {
-            Source::Wheels => wheels::Client::find().map(Client::Wheels).ok_or_else(|| {
+        match channel {
+            Channel::Wheels => wheels::Client::find()?.map(Client::Wheels).ok_or_else(|| {
                 Error::new(format!("installing CUDA {release} needs pip or uv"))
                     .detail("looked for", "python3 -m pip, uv, python3 -m ensurepip")
                     .hint("on Debian and Ubuntu, run `sudo apt install python3-pip`")
                     .hint("without root, put uv or micromamba on PATH: each is a single file")
             }),
-            Source::CondaForge => self.conda().map(Client::Conda).ok_or_else(|| {
+            Channel::CondaForge => self.conda()?.map(Client::Conda).ok_or_else(|| {
                 Error::new(format!("installing CUDA {release} needs a conda client on Linux"))
                     .detail("looked for", "micromamba, mamba, conda, MAMBA_EXE, CONDA_EXE")
                     .hint("put micromamba on PATH: it is a single file and needs no root")
@@ -209,15 +209,13 @@ fn verify(root: &Path, version: Version) -> Result<()> {
     if let Some(file) = lost_file(root) {
         return Err(unusable(format!("`{file}` is missing")));
     }
-    let output =
-        Command::new(root.join("bin/nvcc")).arg("--version").output().map_err(|cause| {
-            unusable(format!("nvcc does not start: {cause}"))
-                .hint("nvcc needs glibc, and a CUBUILD_HOME from which programs may run")
-        })?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    if text.contains(&format!("release {version},")) {
+    let nvcc = root.join("bin/nvcc");
+    let output = System.run(&Probe::new(&nvcc, &["--version"])).map_err(|cause| {
+        unusable(format!("`{}` does not run: {cause}", nvcc.display()))
+            .hint("nvcc needs glibc, and a CUBUILD_HOME from which programs may run")
+    })?;
+    if output.stdout.contains(&format!("release {version},")) {
         return Ok(());
     }
-    Err(unusable("nvcc does not report that release".to_owned())
-        .output(text + String::from_utf8_lossy(&output.stderr)))
+    Err(unusable("nvcc does not report that release".to_owned()).output(output.text()))
 }

@@ -16,9 +16,10 @@ use cubuild::internals::text::{join, shell_word};
 use cubuild::{Error, Result};
 use serde_json::{Value, json};
 
-use install::Order;
+use crate::output::json_text;
+use install::Installation;
 use release::Release;
-use store::{Record, Slot, Source};
+use store::{Channel, Record, Slot};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +38,7 @@ enum Action {
         with: Vec<String>,
         /// Where to take it from [default: wheels for CUDA 13 and later]
         #[arg(long, value_name = "SOURCE", ignore_case = true)]
-        from: Option<Source>,
+        from: Option<Channel>,
     },
     /// List the toolkits that `install` has put here
     List,
@@ -77,12 +78,13 @@ pub fn run(args: &Args, context: &Context) -> Result<String> {
             let conda_programs = context.conda_programs.clone();
             let on_jetson = cfg!(target_arch = "aarch64") && (context.gpus)()?.is_jetson();
             let slot = Slot::new(home, release.version);
-            let record = Order { release, source: *from, extras, conda_programs, on_jetson }
-                .fulfil(&slot)?;
+            let record =
+                Installation { release, channel: *from, extras, conda_programs, on_jetson }
+                    .run(&slot)?;
             let nvcc = shell_word(&slot.nvcc().to_string_lossy());
             eprintln!("To select it over any other toolkit, set CUBUILD_NVCC={nvcc}");
             Ok(if context.json {
-                format!("{:#}\n", describe(&slot, Some(&record)))
+                json_text(&describe(&slot, Some(&record)))
             } else {
                 format!("{}\n", slot.root.display())
             })
@@ -98,7 +100,7 @@ fn describe(slot: &Slot, record: Option<&Record>) -> Value {
         "root": slot.root.to_string_lossy(),
         "nvcc": slot.nvcc().to_string_lossy(),
         "whole": record.is_some(),
-        "source": record.map(|record| record.source.to_string()),
+        "source": record.map(|record| record.channel.to_string()),
         "with": record.map_or(&[][..], |record| &record.extras),
     })
 }
@@ -112,7 +114,7 @@ fn list(home: &Path, json: bool) -> Result<String> {
     if json {
         let toolkits: Vec<_> =
             toolkits.map(|(slot, record)| describe(slot, record.as_ref())).collect();
-        return Ok(format!("{:#}\n", json!({ "toolkits": toolkits })));
+        return Ok(json_text(&json!({ "toolkits": toolkits })));
     }
     if slots.is_empty() {
         eprintln!("No toolkit is installed in {}; run `cubuild toolkit install`", home.display());
@@ -120,9 +122,9 @@ fn list(home: &Path, json: bool) -> Result<String> {
     let rows = toolkits.map(|(slot, record)| {
         let root = slot.root.display();
         match record {
-            Some(Record { release, source, extras }) => {
+            Some(Record { release, channel, extras }) => {
                 let with = if extras.is_empty() { "" } else { "  with " };
-                format!("{release:8}{source:13}{root}{with}{}\n", extras.join(", "))
+                format!("{release:8}{channel:13}{root}{with}{}\n", extras.join(", "))
             }
             None => format!("{:8}{:13}{root}\n", Release::from(slot.version), "incomplete"),
         }

@@ -7,6 +7,8 @@ use cubuild::internals::arch::{Target, history};
 use cubuild::internals::text::{truncate, unwrapped};
 use cubuild::{Capability, Error, Result, Version};
 
+use crate::pattern::groups;
+
 /// The oldest release with nvcc among the wheels, and so the one that most machines can install.
 pub const DEFAULT: Version = Version::new(13, 0);
 /// No package index has an nvcc from before this.
@@ -46,10 +48,9 @@ impl FromStr for Release {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let lower = unwrapped(text).to_ascii_lowercase();
-        let digits = lower.trim_start_matches("cuda").trim_start_matches([' ', '-', 'v']);
-        let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
-        let numbers: Option<Vec<u16>> = digits.splitn(5, '.').map(number).collect();
+        let spelling = r"(?i-u)^(?:cuda)?[ v-]*(\d+(?:\.\d+)*)$";
+        let digits = groups(spelling, unwrapped(text)).map_or("", |[digits]| digits);
+        let numbers: Option<Vec<u16>> = digits.split('.').map(|part| part.parse().ok()).collect();
         match *numbers.unwrap_or_default() {
             [12] => Ok(LAST_OF_12.into()),
             [major @ ..100] => Ok(Version::new(major, 0).into()),

@@ -23,7 +23,7 @@ const FORMAT: &str = "1";
 
 /// Where a toolkit comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Source {
+pub enum Channel {
     /// NVIDIA's wheels, through pip or uv (CUDA 13 and later)
     Wheels,
     /// conda-forge, through micromamba, mamba or conda
@@ -31,7 +31,7 @@ pub enum Source {
     CondaForge,
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for Channel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Wheels => "wheels",
@@ -44,7 +44,7 @@ impl fmt::Display for Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub release: Release,
-    pub source: Source,
+    pub channel: Channel,
     pub extras: Vec<String>,
 }
 
@@ -57,7 +57,7 @@ impl Record {
         values("format").next().filter(|format| *format == FORMAT)?;
         Some(Self {
             release: values("version").next()?.parse().ok()?,
-            source: Source::from_str(values("source").next()?, false).ok()?,
+            channel: Channel::from_str(values("source").next()?, false).ok()?,
             extras: values("with").map(str::to_owned).collect(),
         })
     }
@@ -65,7 +65,7 @@ impl Record {
 
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "format {FORMAT}\nversion {}\nsource {}", self.release, self.source)?;
+        writeln!(f, "format {FORMAT}\nversion {}\nsource {}", self.release, self.channel)?;
         self.extras.iter().try_for_each(|extra| writeln!(f, "with {extra}"))
     }
 }

@@ -30,14 +30,20 @@ pub enum Client {
 
 impl Client {
     /// pip comes first, since a site's mirror and certificates are most often set up for it.
-    pub fn find() -> Option<Self> {
-        let python_with = |module| {
-            PYTHONS.into_iter().find(|python| answers(python, &["-m", module, "--version"]))
-        };
-        python_with("pip")
-            .map(Self::Pip)
-            .or_else(|| answers("uv", &["--version"]).then_some(Self::Uv))
-            .or_else(|| python_with("ensurepip").map(Self::Venv))
+    pub fn find() -> Result<Option<Self>> {
+        for client in
+            PYTHONS.map(Self::Pip).into_iter().chain([Self::Uv]).chain(PYTHONS.map(Self::Venv))
+        {
+            let works = match client {
+                Self::Pip(python) => answers(python, &["-m", "pip", "--version"]),
+                Self::Uv => answers("uv", &["--version"]),
+                Self::Venv(python) => answers(python, &["-m", "ensurepip", "--version"]),
+            };
+            if works? {
+                return Ok(Some(client));
+            }
+        }
+        Ok(None)
     }
 
     /// Adds the extras, and the compiler if `fresh`. Returns the release that was chosen.

@@ -1,11 +1,13 @@
-//! Saved facts spell capabilities, targets and versions as people do.
+//! Capabilities, targets and versions are serialised as people spell them.
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_core::de::Error as _;
+use serde_core::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Capability, Target, Version};
+use super::capability::Capability;
+use super::target::Target;
+use super::version::Version;
 
-macro_rules! saved_as_text {
+macro_rules! as_text {
     ($type:ty, $parse:expr) => {
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -22,6 +24,6 @@ macro_rules! saved_as_text {
     };
 }
 
-saved_as_text!(Capability, |text: &str| text.parse().ok());
-saved_as_text!(Version, |text: &str| text.parse().ok());
-saved_as_text!(Target, Target::parse);
+as_text!(Capability, |text: &str| text.parse().ok());
+as_text!(Version, |text: &str| text.parse().ok());
+as_text!(Target, Target::parse);

@@ -1,7 +1,8 @@
 //! A list's entries become the pairs that one toolkit can build.
 
 use super::list::{List, TORCH};
-use super::{Output, Request, advice, driver, features};
+use super::request::{FileRequest, Output, Request};
+use super::{advice, driver, features};
 use crate::arch::list::{self, Code, Dialect, Entry};
 use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target};
 use crate::detect::{Facts, Toolkit};
@@ -9,34 +10,70 @@ use crate::error::{Error, Result};
 use crate::flags::Flags;
 use crate::util::text::join;
 
-/// A pair that is wanted.
+/// A `-gencode` pair that is to be built.
 #[derive(Clone, Debug)]
-pub struct Want {
+pub struct Selected {
     pub pair: Gencode,
     /// The GPU that it is for, which is another chip if the toolkit is older than that GPU.
     pub serves: Capability,
+    /// Whether the user asked for exactly this, so that it may not be replaced.
     pub typed: bool,
     pub reason: String,
 }
 
-/// Collects the pairs of one file.
-pub struct Wants<'a> {
-    pub request: &'a Request,
-    pub facts: &'a Facts,
-    pub toolkit: &'a Toolkit,
-    pub list: &'a List,
-    pub features: &'a [Feature],
-    pub found: Vec<Want>,
-    pub notes: Vec<String>,
-    /// The targets that were left out because the toolkit has dropped them.
-    pub too_old: Vec<Target>,
+/// The pairs of one file, or with `None` those of a file with no needs of its own.
+pub fn select(
+    request: &Request,
+    facts: &Facts,
+    toolkit: &Toolkit,
+    list: &List,
+    file: Option<&FileRequest>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Selected>> {
+    let subject = &file.map_or("this code".into(), |file| format!("`{}`", file.path.display()));
+    let plain = FileRequest::default();
+    let file = file.unwrap_or(&plain);
+    let features = &[&request.features[..], &file.features].concat();
+    let (found, too_old) = (Vec::new(), Vec::new());
+    let mut selection =
+        Selection { request, facts, toolkit, list, features, found, notes: Vec::new(), too_old };
+    selection.collect(&file.flags)?;
+    if selection.found.is_empty() && (features.is_empty() || !selection.notes.is_empty()) {
+        return Err(selection.nothing_remains());
+    }
+    selection.resolve_clashes()?;
+    selection.fit_features(subject);
+    if selection.found.is_empty() {
+        if !file.optional {
+            return Err(selection.lacks_features(subject));
+        }
+        let names = selection.names();
+        notes.push(format!("{subject} is skipped: no architecture of this build has {names}"));
+    }
+    selection.fit_output()?;
+    selection.resolve_clashes()?;
+    selection.found.dedup_by_key(|item| item.pair);
+    notes.append(&mut selection.notes);
+    Ok(selection.found)
 }
 
-impl Wants<'_> {
+struct Selection<'a> {
+    request: &'a Request,
+    facts: &'a Facts,
+    toolkit: &'a Toolkit,
+    list: &'a List,
+    features: &'a [Feature],
+    found: Vec<Selected>,
+    notes: Vec<String>,
+    /// The targets that were left out because the toolkit has dropped them.
+    too_old: Vec<Target>,
+}
+
+impl Selection<'_> {
     /// Adds the list's entries and the architecture flags, before features are considered.
-    pub fn collect(&mut self, own_flags: &Flags) -> Result<()> {
+    fn collect(&mut self, own_flags: &Flags) -> Result<()> {
         for entry in &self.list.entries {
-            self.entry(*entry, self.list.typed)?;
+            self.add_entry(*entry, self.list.typed)?;
         }
         if self.list.origin == TORCH {
             self.cover_local_gpus()?;
@@ -45,24 +82,24 @@ impl Wants<'_> {
             for entry in
                 flags.keywords.iter().flat_map(|word| list::parse(word, Dialect::CMake)).flatten()
             {
-                self.entry(entry, true)?;
+                self.add_entry(entry, true)?;
             }
             for pair in &flags.pairs {
-                self.flagged(*pair)?;
+                self.add_flag(*pair)?;
             }
         }
         Ok(())
     }
 
-    fn entry(&mut self, entry: Entry, typed: bool) -> Result<()> {
+    fn add_entry(&mut self, entry: Entry, typed: bool) -> Result<()> {
         let plain = || self.toolkit.targets.iter().copied().filter(|t| t.suffix == Suffix::Plain);
         match entry {
-            Entry::Target(target, code) => self.target(target, code, typed, "in the list")?,
+            Entry::Target(target, code) => self.add_target(target, code, typed, "in the list")?,
             Entry::Generation(name, members) => {
                 let (before, old_before) = (self.found.len(), self.too_old.len());
                 for member in list::parse(members, Dialect::Torch)? {
                     if let Entry::Target(target, code) = member {
-                        self.target(target, code, false, name)?;
+                        self.add_target(target, code, false, name)?;
                     }
                 }
                 let dropped = self.too_old.get(old_before).filter(|_| self.found.len() == before);
@@ -82,13 +119,13 @@ impl Wants<'_> {
                     ));
                 }
                 for gpu in gpus {
-                    self.local_gpu(gpu)?;
+                    self.add_local_gpu(gpu)?;
                 }
             }
             Entry::Portable => {
                 for target in features::portable(self.toolkit, self.request.min_arch, self.features)
                 {
-                    self.target(target, Code::Both, false, "portable")?;
+                    self.add_target(target, Code::Both, false, "portable")?;
                 }
             }
             Entry::All | Entry::AllMajor => {
@@ -98,7 +135,7 @@ impl Wants<'_> {
                 firsts.dedup_by_key(|target| target.capability.major());
                 for &target in if entry == Entry::All { &every } else { &firsts } {
                     let code = if firsts.last() == Some(&target) { Code::Both } else { Code::Real };
-                    self.target(target, code, false, &entry.to_string())?;
+                    self.add_target(target, code, false, &entry.to_string())?;
                 }
             }
         }
@@ -108,7 +145,7 @@ impl Wants<'_> {
     /// Container images export PyTorch's list, whatever GPU they end up on.
     fn cover_local_gpus(&mut self) -> Result<()> {
         for gpu in driver::local_gpus(self.facts) {
-            let image = Image::chosen(self.found.iter().map(|want| want.pair.image), gpu);
+            let image = Image::chosen(self.found.iter().map(|item| item.pair.image), gpu);
             let loads = |image: Image| {
                 let usable = !image.is_ptx() || self.request.output != Output::Cubin;
                 usable
@@ -119,31 +156,32 @@ impl Wants<'_> {
                 self.notes.push(format!(
                     "{TORCH} does not cover this machine's {gpu} GPU, which is added"
                 ));
-                self.local_gpu(gpu)?;
+                self.add_local_gpu(gpu)?;
             }
         }
         Ok(())
     }
 
-    fn local_gpu(&mut self, gpu: Capability) -> Result<()> {
-        self.target(Target::plain(gpu), Code::Both, false, &format!("for this machine's {gpu}"))
+    fn add_local_gpu(&mut self, gpu: Capability) -> Result<()> {
+        self.add_target(Target::plain(gpu), Code::Both, false, &format!("for this machine's {gpu}"))
     }
 
-    fn flagged(&mut self, pair: Gencode) -> Result<()> {
+    fn add_flag(&mut self, pair: Gencode) -> Result<()> {
         if self.leaves_out(pair.arch) {
             return Ok(());
         }
-        if let Some(unknown) = [pair.arch, pair.image.target].into_iter().find(|t| !self.builds(*t))
+        if let Some(unknown) =
+            [pair.arch, pair.image.target].into_iter().find(|t| !self.toolkit.builds(*t))
         {
             let error = advice::cannot_build(unknown, self.toolkit, self.facts);
             return Err(error.detail("asked for by", format!("the flag `{pair}`")));
         }
         let reason = "from an nvcc flag".to_owned();
-        self.found.push(Want { pair, serves: pair.image.capability(), typed: true, reason });
+        self.found.push(Selected { pair, serves: pair.image.capability(), typed: true, reason });
         Ok(())
     }
 
-    fn target(&mut self, asked: Target, code: Code, typed: bool, reason: &str) -> Result<()> {
+    fn add_target(&mut self, asked: Target, code: Code, typed: bool, reason: &str) -> Result<()> {
         if self.leaves_out(asked) {
             return Ok(());
         }
@@ -151,9 +189,9 @@ impl Wants<'_> {
         let renamed =
             asked.capability.other_name().map(|capability| Target { capability, ..asked });
         let pairs = |target: Target, code: Code| code.images(target).map(Gencode::of).collect();
-        let (pairs, reason): (Vec<Gencode>, String) = if self.builds(asked) {
+        let (pairs, reason): (Vec<Gencode>, String) = if self.toolkit.builds(asked) {
             (pairs(asked, code), reason.to_owned())
-        } else if let Some(renamed) = renamed.filter(|renamed| self.builds(*renamed)) {
+        } else if let Some(renamed) = renamed.filter(|renamed| self.toolkit.builds(*renamed)) {
             self.notes
                 .push(format!("CUDA {cuda} calls `{asked}` `{renamed}`: it is the same chip"));
             (pairs(renamed, code), format!("{reason}, as {asked}"))
@@ -176,13 +214,10 @@ impl Wants<'_> {
             self.too_old.push(asked);
             return Ok(());
         };
-        let want = |pair| Want { pair, serves: asked.capability, typed, reason: reason.clone() };
-        self.found.extend(pairs.into_iter().map(want));
+        let item =
+            |pair| Selected { pair, serves: asked.capability, typed, reason: reason.clone() };
+        self.found.extend(pairs.into_iter().map(item));
         Ok(())
-    }
-
-    fn builds(&self, target: Target) -> bool {
-        features::builds(self.toolkit, target)
     }
 
     /// The virtual architecture from which a newer ptxas can assemble `target`.
@@ -210,7 +245,7 @@ impl Wants<'_> {
     }
 
     /// Why nothing is left of the list.
-    pub fn nothing_remains(&self) -> Error {
+    fn nothing_remains(&self) -> Error {
         if let Some(&target) = self.too_old.last() {
             return self.cannot_build(target);
         }
@@ -229,21 +264,87 @@ impl Wants<'_> {
         }
     }
 
+    /// Gives each pair the most portable form that has the features, or leaves it out.
+    fn fit_features(&mut self, subject: &str) {
+        let mut left_out: Vec<Capability> = Vec::new();
+        for item in std::mem::take(&mut self.found) {
+            match self.with_features(&item) {
+                Some(pair) if pair == item.pair => self.found.push(item),
+                Some(pair) => {
+                    let reason =
+                        format!("{}, with the suffix that {} needs", item.reason, self.names());
+                    self.found.push(Selected { pair, reason, ..item });
+                }
+                None if left_out.contains(&item.serves) => {}
+                None => left_out.push(item.serves),
+            }
+        }
+        left_out.retain(|chip| self.found.iter().all(|item| item.serves != *chip));
+        if !left_out.is_empty() && !self.found.is_empty() {
+            let chips = join(left_out.iter().map(|chip| chip.number()), ", ");
+            self.notes
+                .push(format!("{subject} needs {}, so it is not built for {chips}", self.names()));
+        }
+    }
+
+    fn with_features(&self, item: &Selected) -> Option<Gencode> {
+        let Gencode { image, arch } = item.pair;
+        if features::has_all(self.toolkit, arch, self.features) {
+            return Some(item.pair);
+        }
+        let kind = if image.is_ptx() { Image::ptx } else { Image::machine };
+        // `90a` must not replace a `90` that stands in for a later GPU: that GPU could not load it.
+        let images = features::forms(self.toolkit, arch, self.features).into_iter().map(kind);
+        images.filter(|_| image.target == arch).find(|i| i.loads_on(item.serves)).map(Gencode::of)
+    }
+
+    fn names(&self) -> String {
+        join(self.features.iter().map(|feature| format!("`{feature}`")), " and ")
+    }
+
+    /// Why no target of the list has the features.
+    fn lacks_features(&self, subject: &str) -> Error {
+        let cuda = self.toolkit.version();
+        let mut error = self.list.error(format!(
+            "{subject} needs {}, which no architecture of this build has with CUDA {cuda}",
+            self.names()
+        ));
+        for feature in self.features {
+            error = error.detail(feature.name(), format!("is on {}", feature.describe_targets()));
+        }
+        let allowed =
+            |target: &&Target| self.request.min_arch.is_none_or(|m| target.capability >= m);
+        let mut targets = self.toolkit.targets.iter().filter(allowed);
+        error =
+            match targets.find(|target| features::has_all(self.toolkit, **target, self.features)) {
+                Some(target) => error.hint(format!(
+                    "to build it for a GPU that has it, set CUBUILD_ARCHS={}",
+                    target.capability.number()
+                )),
+                None => match features::first_release(self.features) {
+                    Some(release) if release > cuda => advice::install_hint(error, release),
+                    _ => error,
+                },
+            };
+        error.hint("or, in the crate, mark the file `optional`, so that it is skipped")
+    }
+
     /// Keeps the kinds of image that the output can hold.
-    pub fn fit_output(&mut self) -> Result<()> {
+    fn fit_output(&mut self) -> Result<()> {
         let flags = &self.request.flags;
         let linked_module = flags.rdc && self.request.output == Output::Fatbin;
         if self.request.output == Output::Ptx {
-            for want in &mut self.found {
-                want.pair = Gencode::of(Image::ptx(want.pair.arch));
+            for item in &mut self.found {
+                item.pair = Gencode::of(Image::ptx(item.pair.arch));
             }
         } else if self.request.output == Output::Cubin || linked_module || flags.lto {
             let all = std::mem::take(&mut self.found);
-            let (ptx, machine): (Vec<Want>, _) =
+            let (ptx, machine): (Vec<Selected>, _) =
                 all.into_iter().partition(|w| w.pair.image.is_ptx());
-            let served =
-                |want: &&Want| machine.iter().any(|m: &Want| m.pair.image.loads_on(want.serves));
-            if let Some(lost) = ptx.iter().find(|want| !served(want)) {
+            let served = |item: &&Selected| {
+                machine.iter().any(|m: &Selected| m.pair.image.loads_on(item.serves))
+            };
+            if let Some(lost) = ptx.iter().find(|item| !served(item)) {
                 let holder = if flags.rdc { "linked device code" } else { "a cubin" };
                 let (gpu, image) = (lost.serves, lost.pair.image);
                 return Err(self
@@ -258,25 +359,25 @@ impl Wants<'_> {
     }
 
     /// Sorts the pairs, and settles those that cannot stand together.
-    pub fn finish(&mut self) -> Result<()> {
+    fn resolve_clashes(&mut self) -> Result<()> {
         let mut all = std::mem::take(&mut self.found);
         // What is typed comes first and so wins; then the `f` form, which covers the plain one's GPUs.
-        all.sort_by_key(|want| (!want.typed, std::cmp::Reverse(want.pair)));
-        for want in all {
-            let clashes = |kept: &&Want| {
-                kept.pair.image == want.pair.image || kept.pair.conflicts_with(want.pair)
+        all.sort_by_key(|item| (!item.typed, std::cmp::Reverse(item.pair)));
+        for item in all {
+            let clashes = |kept: &&Selected| {
+                kept.pair.image == item.pair.image || kept.pair.conflicts_with(item.pair)
             };
             match self.found.iter().find(clashes) {
-                None => self.found.push(want),
-                // One pair can serve two GPUs, and a later rule may part them.
-                Some(kept) if kept.pair == want.pair => self.found.push(want),
-                Some(kept) if want.typed => return Err(self.clash(kept.pair, want.pair)),
+                None => self.found.push(item),
+                // Both stay: they serve different GPUs, so features may give them different suffixes.
+                Some(kept) if kept.pair == item.pair => self.found.push(item),
+                Some(kept) if item.typed => return Err(self.clash(kept.pair, item.pair)),
                 Some(kept) => {
-                    self.notes.push(format!("`{}` stands in for `{}`", kept.pair, want.pair))
+                    self.notes.push(format!("`{}` stands in for `{}`", kept.pair, item.pair))
                 }
             }
         }
-        self.found.sort_by_key(|want| want.pair);
+        self.found.sort_by_key(|item| item.pair);
         Ok(())
     }
 

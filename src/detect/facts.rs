@@ -1,0 +1,86 @@
+//! All that detection finds, and the order in which it looks.
+
+use std::path::PathBuf;
+
+use super::cargo::CargoFacts;
+use super::gpu::Gpus;
+use super::host;
+use super::machine::Machine;
+use super::reader::Reader;
+use super::search::{self, Origin};
+use super::toolkit::{self, Toolkit};
+use super::variables::{Given, Variables};
+use crate::error::Result;
+
+/// Everything that planning and compiling know about the machine.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// What the environment asks for.
+    pub variables: Variables,
+    /// What Cargo says of the build, or the defaults outside Cargo.
+    pub cargo: CargoFacts,
+    /// The GPUs and their driver.
+    pub gpus: Gpus,
+    /// Toolkits in order of preference, as far as the search went.
+    pub candidates: Vec<Candidate>,
+    /// The variables whose change could change these facts.
+    pub consulted: Vec<String>,
+}
+
+/// An nvcc that the search found, or that a variable names.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Candidate {
+    /// The path as it was found.
+    pub nvcc: PathBuf,
+    /// How it was found.
+    pub origin: Origin,
+    /// What it is, or why it does not work.
+    pub toolkit: Result<Toolkit>,
+}
+
+impl Facts {
+    /// Reads the variables alone, which is all that a skipped build needs.
+    pub fn begin(machine: &dyn Machine) -> Result<Self> {
+        let reader = Reader::new(machine);
+        Ok(Self {
+            variables: Variables::read(&reader)?,
+            cargo: CargoFacts::read(&reader)?,
+            consulted: reader.consulted(),
+            ..Self::default()
+        })
+    }
+
+    /// Finds the GPUs, then examines one toolkit after another until the facts are `enough`.
+    pub fn complete(
+        &mut self,
+        machine: &dyn Machine,
+        given: &Given,
+        enough: &dyn Fn(&Self) -> bool,
+    ) -> Result<()> {
+        let reader = Reader::new(machine);
+        self.gpus = Gpus::detect(machine, given);
+        let compilers = host::Search::new(&reader, &self.cargo, &self.variables, given)?;
+        // The preferred compiler keeps its own error.
+        reader.take_timeouts();
+        for (nvcc, origin) in search::places(&reader, self.variables.home.as_deref())? {
+            let real = machine.real_path(&nvcc);
+            let seen = |other: &Candidate| machine.real_path(&other.nvcc) == real;
+            if real.is_some() && self.candidates.iter().any(seen) {
+                continue;
+            }
+            let toolkit =
+                toolkit::examine(&reader, &nvcc, &self.cargo, &self.variables, &compilers);
+            let toolkit = reader.check_timeouts().and(toolkit);
+            if let Ok(toolkit) = &toolkit {
+                self.gpus.ask_toolkit(&reader, &toolkit.bin);
+            }
+            self.candidates.push(Candidate { nvcc, origin, toolkit });
+            if enough(self) {
+                break;
+            }
+        }
+        self.consulted.extend(reader.consulted());
+        Ok(())
+    }
+}
