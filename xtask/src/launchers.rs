@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use anyhow::Context;
 use serde_json::Value;
 
 use crate::bundle::Bundle;
@@ -14,7 +15,8 @@ const NEWEST_RELEASE: &str = "13.5";
 pub fn add_to(bundle: &mut Bundle, setup: &Setup) -> Result {
     let variables: Value =
         serde_json::from_str(&shell::read(&mut setup.cubuild("env cust --json"))?)?;
-    let cust = variables["CUDA_LIBRARY_PATH"].as_str().ok_or("`cubuild env cust` gave no path")?;
+    let cust =
+        variables["CUDA_LIBRARY_PATH"].as_str().context("`cubuild env cust` gave no path")?;
     let cargo = |line: &str| -> Command {
         let mut cargo = setup.cargo_for_one_arch(line);
         cargo.env("CUDA_LIBRARY_PATH", cust);

@@ -19,7 +19,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test          run every test that needs only a toolkit
   test --all    also install further toolkits and tools, and run all tests but the GPU's
   lint          rustfmt, clippy and rustdoc, with warnings denied
-  bench         time builds beside CMake with Ninja
+  bench [NAME]  measure `builds` beside CMake, `headers` when cached, and `compile-cost` beside cudaforge
   gpu-bundle    gather the GPU tests and examples for a machine that has no Rust
   ports [NAME]  build published crates with the build scripts in ports/, and run them on a GPU";
 
@@ -30,19 +30,19 @@ fn main() -> ExitCode {
         ["test"] => test::run(false),
         ["test", "--all"] => test::run(true),
         ["lint"] => lint::run(),
-        ["bench"] => bench::run(),
+        ["bench", ref chosen @ ..] => bench::run(chosen),
         ["gpu-bundle"] => bundle::run(),
         ["ports", ref chosen @ ..] => ports::run(chosen),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
         }
-        _ => Err(format!("no such command\n{USAGE}").into()),
+        _ => Err(anyhow::anyhow!("no such command\n{USAGE}")),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
     }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use anyhow::{Context, bail};
 use serde_json::Value;
 
 use crate::registry::{self, CANDLE};
@@ -25,7 +26,7 @@ const CRATES: [(&str, &str, &[&str]); 4] = [
 
 pub fn run(chosen: &[&str]) -> Result {
     if let Some(unknown) = chosen.iter().find(|name| !CHECKS.contains(name)) {
-        return Err(format!("`{unknown}` is not a port; they are {}", CHECKS.join(", ")).into());
+        bail!("`{unknown}` is not a port; they are {}", CHECKS.join(", "));
     }
     let setup = Setup::new()?;
     let folder = shell::target_dir().join("ports");
@@ -33,7 +34,7 @@ pub fn run(chosen: &[&str]) -> Result {
     // rust-gpu-tools links libcuda as cust does.
     let variables: Value =
         serde_json::from_str(&shell::read(&mut setup.cubuild("env cust --json"))?)?;
-    let variables = variables.as_object().ok_or("`cubuild env` printed no object")?;
+    let variables = variables.as_object().context("`cubuild env` printed no object")?;
 
     for check in CHECKS.into_iter().filter(|check| chosen.is_empty() || chosen.contains(check)) {
         let mut cargo = setup.cargo(&format!("build --bin {check} --features {check}"));
@@ -53,7 +54,7 @@ pub fn run(chosen: &[&str]) -> Result {
         for image in ARCHS.split(';').map(|arch| format!("sm_{arch}")) {
             if !report["images"].as_array().is_some_and(|images| images.contains(&(*image).into()))
             {
-                return Err(format!("`{}` has no {image}", program.display()).into());
+                bail!("`{}` has no {image}", program.display());
             }
         }
         if setup.has_gpu {

@@ -39,8 +39,9 @@ pub fn snarkjs() -> Result<PathBuf> {
         std::fs::create_dir_all(&folder)?;
         let mut npm = Command::new("npm");
         npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]);
-        shell::run(npm.arg(&folder).arg(format!("snarkjs@{SNARKJS_VERSION}")))
-            .map_err(|cause| format!("{cause}\n  hint: snarkjs needs Node.js 18 or later"))?;
+        shell::run(npm.arg(&folder).arg(format!("snarkjs@{SNARKJS_VERSION}"))).map_err(
+            |cause| anyhow::anyhow!("{cause:#}\n  hint: snarkjs needs Node.js 18 or later"),
+        )?;
     }
     Ok(script)
 }

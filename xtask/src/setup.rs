@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use anyhow::Context;
 use serde_json::Value;
 
 use crate::shell::{self, Result};
@@ -48,7 +49,7 @@ impl Setup {
             let plan: Value = serde_json::from_str(&shell::read(
                 Command::new(&program).args(["plan", "--json"]),
             )?)?;
-            plan["toolkit"]["nvcc"].as_str().ok_or("the plan names no nvcc")?.into()
+            plan["toolkit"]["nvcc"].as_str().context("the plan names no nvcc")?.into()
         };
         Ok(Self { program, nvcc, has_gpu })
     }

@@ -4,7 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+use anyhow::{Context, ensure};
+
+pub type Result<T = ()> = anyhow::Result<T>;
 
 /// The repository's folder.
 pub fn root() -> &'static Path {
@@ -46,8 +48,9 @@ fn spelled(command: &Command) -> String {
 pub fn run(command: &mut Command) -> Result {
     let line = spelled(command);
     eprintln!("\n$ {line}");
-    let status = command.status().map_err(|cause| format!("cannot run `{line}`: {cause}"))?;
-    if status.success() { Ok(()) } else { Err(format!("`{line}` failed ({status})").into()) }
+    let status = command.status().with_context(|| format!("cannot run `{line}`"))?;
+    ensure!(status.success(), "`{line}` failed ({status})");
+    Ok(())
 }
 
 /// Runs a command and returns what it prints. Its messages are shown.
@@ -56,9 +59,7 @@ pub fn read(command: &mut Command) -> Result<String> {
     let output = command
         .stderr(Stdio::inherit())
         .output()
-        .map_err(|cause| format!("cannot run `{line}`: {cause}"))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(format!("`{line}` failed ({})", output.status).into()),
-    }
+        .with_context(|| format!("cannot run `{line}`"))?;
+    ensure!(output.status.success(), "`{line}` failed ({})", output.status);
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -1,0 +1,25 @@
+//! `cargo xtask bench`: every figure of the docs that needs no GPU.
+
+mod builds;
+mod compile_cost;
+mod headers;
+mod script;
+
+use anyhow::bail;
+
+use crate::shell::Result;
+
+type Part = (&'static str, fn() -> Result);
+
+const PARTS: [Part; 3] =
+    [("builds", builds::run), ("headers", headers::run), ("compile-cost", compile_cost::run)];
+
+/// Runs the `chosen` parts, or all of them.
+pub fn run(chosen: &[&str]) -> Result {
+    let names = PARTS.map(|(name, _)| name);
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(name)) {
+        bail!("`{unknown}` is not a benchmark; they are {}", names.join(", "));
+    }
+    let mut parts = PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.contains(name));
+    parts.try_for_each(|(_, run)| run())
+}
