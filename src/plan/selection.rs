@@ -38,7 +38,11 @@ pub fn select(
     let mut selection =
         Selection { request, facts, toolkit, list, features, found, notes: Vec::new(), too_old };
     selection.collect(&file.flags)?;
-    if selection.found.is_empty() && (features.is_empty() || !selection.notes.is_empty()) {
+    // `portable` leaves out the targets that lack a feature, so that may be why nothing was found.
+    let features_emptied_it = !features.is_empty()
+        && list.entries.contains(&Entry::Portable)
+        && !features::portable(toolkit, request.min_arch, &[]).is_empty();
+    if selection.found.is_empty() && !features_emptied_it {
         return Err(selection.nothing_remains());
     }
     selection.resolve_clashes()?;
