@@ -87,6 +87,11 @@ impl<'a> HostView<'a> {
         view
     }
 
+    /// Adds `code`, which questions use, after the source.
+    pub fn declare(&mut self, code: &str) {
+        let _ = writeln!(self.appendix, "# 1 \"<cubuild>\"\n{code}");
+    }
+
     /// Adds `code` after the source, unless the compiler has rejected the question `id` before.
     pub fn ask(&mut self, id: &str, code: &str) -> bool {
         let is_new = !self.rejected_questions.contains(id);

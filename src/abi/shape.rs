@@ -34,7 +34,7 @@ pub struct Shape<'a> {
     /// It, or a type that it holds, has `repr(align)`, so no packed type can hold it.
     is_over_aligned: bool,
     /// It holds no union, no callback and none of the crate's own types.
-    is_comparable: bool,
+    pub is_comparable: bool,
     /// It holds none of the crate's own types, so all-zero bytes are a value.
     pub is_zeroable: bool,
 }

@@ -46,7 +46,7 @@ impl<'a> Spellings<'a> {
     /// Has the compiler name a kernel after what each type is on the host.
     pub fn ask(&self, view: &mut HostView) {
         let kernel = format!("__attribute__((global)) void {QUESTION}");
-        view.ask("spellings", &format!("template <int, class> {kernel}() {{}}"));
+        view.declare(&format!("template <int, class> {kernel}() {{}}"));
         for (index, ty) in self.types.iter().enumerate() {
             let ty = ty.replace("{anonymous}::", "");
             view.ask(

@@ -83,7 +83,7 @@ impl<'a> Probe<'a> {
 
     /// `by_name` also asks about the types that are not a function's own.
     pub fn add_to(&self, view: &mut HostView, by_name: bool) {
-        view.ask("probe", QUESTIONS);
+        view.declare(QUESTIONS);
         for (number, function) in (FIRST_FUNCTION..).zip(&self.functions) {
             let (item, copy) = (function.item, format!("cubuild_function_{number}"));
             // A copy of the declaration has no overloads to be confused with.

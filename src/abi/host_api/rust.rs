@@ -106,6 +106,10 @@ impl Declarations<'_> {
         let fields: Vec<_> =
             shape.members.iter().zip(names::of_members(&shape.members)).map(field).collect();
         let mut text = format!("/// `{original}`.\n");
+        // Callbacks and unions cannot be compared, but they can be printed.
+        if !shape.is_union && !shape.is_comparable && shape.is_zeroable {
+            text += "#[derive(Debug)]\n";
+        }
         shape.write_rust(&mut text, name, &fields)?;
         text.lines().try_for_each(|line| writeln!(f, "    {line}"))?;
         if shape.is_union {
