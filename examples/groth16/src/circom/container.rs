@@ -105,7 +105,17 @@ impl<'a> Sections<'a> {
 
 /// What a file seems to be, for when it is not what was expected.
 pub(super) fn describe(bytes: &[u8]) -> &'static str {
+    let bytes = bytes.trim_ascii_start();
     match bytes.get(..4).unwrap_or(bytes) {
+        _ if bytes.starts_with(b"version https://git-lfs") => {
+            "it is a Git LFS pointer; `git lfs pull` fetches the file"
+        }
+        _ if bytes.starts_with(b"/annex/objects/") => {
+            "it is a git-annex pointer; `git annex get` fetches the file"
+        }
+        _ if bytes.starts_with(b"pragma circom") => {
+            "it is circom source, which `circom --r1cs --wasm` compiles"
+        }
         b"" => "it is empty",
         b"zkey" => "it is a proving key (.zkey); check the order of the arguments",
         b"wtns" => "it is a witness (.wtns); check the order of the arguments",
@@ -117,6 +127,13 @@ pub(super) fn describe(bytes: &[u8]) -> &'static str {
         [b'/', b'/' | b'*', ..] | [b'#', ..] => {
             "it starts with a comment, which JSON does not allow"
         }
+        [0x1f, 0x8b, ..]
+        | b"PK\x03\x04"
+        | b"\x28\xb5\x2f\xfd"
+        | b"\xfd7zX"
+        | [b'B', b'Z', b'h', _] => "it is compressed; unpack it first",
+        [b'<', ..] => "it looks like HTML or XML, such as a server's error page; download it again",
+        [0, 0, 0, 0] => "it starts with zero bytes, as an unfinished download or copy may",
         _ => "it does not start as one does",
     }
 }

@@ -7,6 +7,7 @@ use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::Affine;
 use ark_ff::{AdditiveGroup, Field, PrimeField, Zero};
 use ark_groth16::{Proof, VerifyingKey};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use num_bigint::BigUint;
 use serde::Serialize;
 use serde_json::ser::PrettyFormatter;
@@ -69,7 +70,9 @@ pub fn read_proof<E: Curve>(bytes: &[u8]) -> Result<Proof<E>> {
 
 /// Reads `public.json`.
 pub fn read_public<F: PrimeField>(bytes: &[u8]) -> Result<Vec<F>> {
-    match parse(bytes)? {
+    match member_or_whole(parse(bytes)?, "publicSignals") {
+        // What a C++ prover's JSON library writes for a list to which nothing was added.
+        Value::Null => Ok(Vec::new()),
         Value::Array(values) => {
             values.iter().enumerate().map(|(i, value)| number(value, &format!("[{i}]"))).collect()
         }
@@ -147,22 +150,22 @@ fn parse(bytes: &[u8]) -> Result<Value> {
         "the file has {} bytes, and the limit for JSON is {MOST_BYTES}",
         bytes.len()
     );
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>(),
-        )
-        .into()
+    // JSON starts with an ASCII character, so a zero beside it shows UTF-16 that has no byte-order mark.
+    let unmarked = match bytes {
+        [1..=127, 0, ..] => UTF_16LE,
+        [0, 1..=127, ..] => UTF_16BE,
+        _ => UTF_8,
     };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [b'{' | b'[', 0, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, b'{' | b'[', ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes),
-    };
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, ..) = unmarked.decode(bytes);
+    // Older rapidsnark writes its whole buffer, with NULs after the text.
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', ' ', '\t', '\r', '\n']);
+    if text.trim_start() == "null" {
+        return Ok(Value::Null);
+    }
     require!(
         text.trim_start().starts_with(['{', '[']),
         "this is not a JSON object or list: {}",
-        describe(text.trim().as_bytes())
+        describe(if text.is_ascii() && !text.is_empty() { text.as_bytes() } else { bytes })
     );
     serde_json::from_str(text).map_err(|error| {
         let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
@@ -174,6 +177,7 @@ fn parse(bytes: &[u8]) -> Result<Value> {
             Some('\'' | '‘' | '’' | '“' | '”') => {
                 invalid.hint("JSON takes only straight double quotes")
             }
+            Some('\0') => invalid.hint("there is a NUL byte there, so the file is damaged"),
             Some(odd) if !odd.is_ascii() => {
                 invalid.hint(format_args!("remove the character U+{:04X} there", u32::from(odd)))
             }
@@ -182,9 +186,15 @@ fn parse(bytes: &[u8]) -> Result<Value> {
     })
 }
 
+/// `groth16 serve` and snarkjs's `fullProve` give a proof and its public values as members of one object.
+fn member_or_whole(mut value: Value, name: &str) -> Value {
+    let is_pair = value.get("pi_a").is_none() && value.get("vk_alpha_1").is_none();
+    value.get_mut(name).filter(|_| is_pair).map(Value::take).unwrap_or(value)
+}
+
 /// A Groth16 file that has the member `mark`.
 fn object(bytes: &[u8], mark: &str, what: &str) -> Result<Value> {
-    let value = parse(bytes)?;
+    let value = member_or_whole(parse(bytes)?, "proof");
     if let Some(protocol) = value["protocol"].as_str() {
         // snarkjs once called it "groth".
         let known =

@@ -45,6 +45,8 @@ fn as_people_leave_it(text: &str) -> Vec<Vec<u8>> {
         wide(u16::to_le_bytes, "\u{feff}"),
         wide(u16::to_be_bytes, "\u{feff}"),
         wide(u16::to_le_bytes, ""),
+        wide(u16::to_be_bytes, ""),
+        wide(u16::to_le_bytes, "\r\n"),
     ]
 }
 

@@ -10,6 +10,10 @@ mod json;
 mod msm;
 mod ntt;
 mod proofs;
+mod quirks;
+mod r1cs;
 mod sanitizers;
+#[cfg(all(feature = "serve", target_os = "linux"))]
+mod serve;
 mod snarkjs;
 mod support;

@@ -30,9 +30,16 @@ fn full_snarkjs_accepts_our_proofs() {
 #[test]
 #[ignore = "needs snarkjs: cargo xtask test --all"]
 fn full_snarkjs_proves_from_our_test_keys() {
-    for fixture in [BN254, BLS12_381] {
+    let synthetic = "--log-size 5";
+    for (fixture, circuit) in
+        [(BN254, synthetic), (BLS12_381, synthetic), (BN254, "--r1cs mixer.r1cs")]
+    {
         let folder = Folder::new();
-        folder.groth16(&format!("testkey . --backend cpu --log-size 5 --curve {}", fixture.curve));
+        if circuit != synthetic {
+            folder.write("mixer.r1cs", fixture.r1cs);
+            folder.write("witness.wtns", fixture.wtns);
+        }
+        folder.groth16(&format!("testkey . --backend cpu {circuit} --curve {}", fixture.curve));
         snarkjs(&folder, "prove insecure.zkey witness.wtns proof.json public.json", 0);
         assert_holds(
             &snarkjs(&folder, "verify verification_key.json public.json proof.json", 0),

@@ -43,9 +43,10 @@ pub fn with_rounds(rounds: usize) -> Options {
     options
 }
 
-/// What snarkjs made of `fixtures/mixer.circom`.
+/// What circom and snarkjs made of `fixtures/mixer.circom`.
 pub struct Fixture {
     pub curve: &'static str,
+    pub r1cs: &'static [u8],
     pub zkey: &'static [u8],
     pub wtns: &'static [u8],
     pub key: &'static str,
@@ -57,6 +58,7 @@ macro_rules! fixture {
     ($curve:literal) => {
         Fixture {
             curve: $curve,
+            r1cs: include_bytes!(concat!("../fixtures/", $curve, "/mixer.r1cs")),
             zkey: include_bytes!(concat!("../fixtures/", $curve, "/mixer.zkey")),
             wtns: include_bytes!(concat!("../fixtures/", $curve, "/mixer.wtns")),
             key: include_str!(concat!("../fixtures/", $curve, "/verification_key.json")),

@@ -6,6 +6,8 @@ mod files;
 mod log;
 mod machine;
 mod prove;
+#[cfg(feature = "serve")]
+mod serve;
 mod testkey;
 mod verify;
 
@@ -34,24 +36,42 @@ enum Command {
     Verify(verify::Args),
     /// Prove many witnesses under one key, on one or several GPUs
     Batch(batch::Args),
+    /// Keep keys resident, and prove witnesses that come over HTTP
+    #[cfg(feature = "serve")]
+    Serve(serve::Args),
+    #[cfg(not(feature = "serve"))]
+    #[command(hide = true, disable_help_flag = true)]
+    Serve {
+        #[arg(allow_hyphen_values = true)]
+        _arguments: Vec<std::ffi::OsString>,
+    },
     /// Time MSMs, NTTs and whole proofs, and check each result
     Bench(bench::Args),
-    /// Write an INSECURE key of any size, with a witness and a verification key
+    /// Write an INSECURE key, for a test circuit of any size or for a circom circuit
     Testkey(testkey::Args),
 }
 
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Prove(args) => prove::run(&args)?,
+        Command::Verify(args) => verify::run(&args)?,
+        Command::Batch(args) => batch::run(&args)?,
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => serve::run(&args)?,
+        #[cfg(not(feature = "serve"))]
+        Command::Serve { .. } => Err(cubuild_groth16::Error::input("this build has no `serve`")
+            .hint("install it with `--features serve`"))?,
+        Command::Bench(args) => bench::run(&args)?,
+        Command::Testkey(args) => testkey::run(&args)?,
+    }
+    Ok(())
+}
+
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Prove(args) => prove::run(&args),
-        Command::Verify(args) => verify::run(&args),
-        Command::Batch(args) => batch::run(&args),
-        Command::Bench(args) => bench::run(&args),
-        Command::Testkey(args) => testkey::run(&args),
-    };
-    match outcome {
+    match run(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            log::line(format_args!("error: {error}"));
+            log::line(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
 use cubuild_groth16::circom::json;
-use cubuild_groth16::{Curve, Error, Result, Verifier};
+use cubuild_groth16::{Curve, Verifier};
 
 use crate::files::{self, Input};
 use crate::on_curve;
@@ -30,11 +31,10 @@ fn verify<E: Curve>(args: &Args, key: &Input<'_>) -> Result<()> {
     let key = key.read(json::read_verifying_key::<E>)?;
     let public = Input::open(&args.public)?.read(json::read_public)?;
     let proof = Input::open(&args.proof)?.read(json::read_proof)?;
-    if !Verifier::new(&key).accepts(&public, &proof).map_err(|error| error.in_file(&args.public))? {
-        return Err(Error::input(
-            "invalid proof: it does not hold for this key and these public values",
-        )
-        .in_file(&args.proof));
-    }
-    files::print("OK")
+    ensure!(
+        Verifier::new(&key).accepts(&public, &proof).map_err(|error| error.in_file(&args.public))?,
+        "`{}`: invalid proof: it does not hold for this key and these public values",
+        args.proof.display()
+    );
+    Ok(files::print("OK")?)
 }

@@ -1,32 +1,27 @@
-//! A circuit of any size, and a plainly insecure key for it, for tests and benchmarks.
+//! A circuit of any size.
 //!
 //! After the leading one, the variables come in triples (z, x, y), and the first z is public. Each triple has three
 //! constraints: `x * y = z`, `(y + 2z) * 1 = y + 2z` and `1 * (x + 3z) = x + 3z`. So every variable is present in A and
 //! in B, and one key serves witnesses of any width.
 
-use std::sync::Arc;
-
-use ark_ec::{AffineRepr, CurveGroup};
-use ark_ff::{AdditiveGroup, Field, PrimeField, batch_inversion};
-use ark_groth16::VerifyingKey;
+use ark_ff::PrimeField;
 use ark_relations::r1cs::{
     ConstraintSynthesizer, ConstraintSystemRef, LinearCombination, SynthesisError, Variable,
 };
-use rand::rngs::StdRng;
-use rand::{Rng, SeedableRng};
+use rand::Rng;
 use rayon::prelude::*;
 
+use super::random::each_block;
+use super::setup::{self, Shape};
 use crate::error::require;
 use crate::key::{Basis, Domain};
 use crate::matrix::{Matrix, coefficient};
-use crate::{Backend, Curve, Group, Key, Options, Points, Result};
+use crate::{Backend, Curve, Key, Options, Result};
 
 /// The log of the smallest domain that holds a triple.
 const SMALLEST: u32 = 3;
 /// The leading one and the first z.
 const PUBLIC: usize = 2;
-/// Values drawn from one seed, so that results do not depend on the number of cores.
-const BLOCK: usize = 3 << 10;
 
 /// A triple's terms in A, B and C: the constraint, the variable (z, x, y, or `None` for the one), and the coefficient.
 const TERMS: [&[(usize, Option<usize>, u8)]; 3] = [
@@ -44,24 +39,11 @@ pub enum Width {
     Sparse,
 }
 
-/// `count` scalars that depend only on `seed`.
-pub fn random_scalars<F: PrimeField>(count: usize, seed: u64) -> Vec<F> {
-    let mut values = vec![F::ZERO; count];
-    each_block(&mut values, seed, |block, random| block.fill_with(|| F::rand(random)));
-    values
-}
-
-fn each_block<F: Send>(values: &mut [F], seed: u64, fill: impl Fn(&mut [F], &mut StdRng) + Sync) {
-    let blocks = values.par_chunks_mut(BLOCK).enumerate();
-    blocks.for_each(|(index, block)| {
-        fill(block, &mut StdRng::seed_from_u64(seed.rotate_left(32) ^ index as u64))
-    });
-}
-
 /// The test circuit over a domain of a given size.
 #[derive(Clone, Copy, Debug)]
 pub struct TestCircuit {
     log_size: u32,
+    triples: usize,
 }
 
 impl TestCircuit {
@@ -72,11 +54,13 @@ impl TestCircuit {
             "a test circuit has from 2^{SMALLEST} constraints up to its curve's limit, not 2^{log_size}"
         );
         Domain::<E::ScalarField>::new(1 << log_size, Basis::Evaluations)?;
-        Ok(Self { log_size })
+        Ok(Self { log_size, triples: ((1 << log_size) - PUBLIC) / 3 })
     }
 
-    fn triples(self) -> usize {
-        ((1 << self.log_size) - PUBLIC) / 3
+    /// The circuit of `count` constraints, rounded up to whole triples, in the smallest domain that holds it.
+    pub fn with_constraints<E: Curve>(count: u32) -> Result<Self> {
+        let triples = (count as usize).div_ceil(3).max(1);
+        Ok(Self { triples, ..Self::new::<E>((3 * triples + PUBLIC).next_power_of_two().ilog2())? })
     }
 
     /// Term `index` of matrix A, B or C: its row, column and coefficient.
@@ -88,7 +72,7 @@ impl TestCircuit {
 
     /// A satisfying assignment that depends only on `seed`.
     pub fn values<F: PrimeField>(self, width: Width, seed: u64) -> Vec<F> {
-        let mut values = vec![F::ONE; 1 + 3 * self.triples()];
+        let mut values = vec![F::ONE; 1 + 3 * self.triples];
         each_block(&mut values[1..], seed, |block, random| {
             for triple in block.chunks_mut(3) {
                 let wide = width == Width::Full || random.gen_ratio(2, 100);
@@ -105,57 +89,18 @@ impl TestCircuit {
         Assigned(values)
     }
 
-    /// A key in snarkjs's form. Its secrets are constants of this function, so **anyone can forge its proofs**.
+    /// A key in snarkjs's form. Its secrets are constants, so **anyone can forge its proofs**.
     pub fn insecure_key<E: Curve>(self, backend: &Backend, options: &Options) -> Result<Key<E>> {
-        let secrets = random_scalars::<E::ScalarField>(5, u64::MAX);
-        let [tau, alpha, beta, gamma, delta] = std::array::from_fn(|i| secrets[i]);
-        let domain = Domain::<E::ScalarField>::new(1 << self.log_size, Basis::Evaluations)?;
-        let (size, one) = (E::ScalarField::from(domain.size() as u64), E::ScalarField::ONE);
-        let tau_n = tau.pow([domain.size() as u64]);
-
-        let basis = lagrange(&domain, one, tau, (tau_n - one) / size);
-        let [mut a, b, mut l] = [0, 1, 2].map(|matrix| self.columns_at(matrix, &basis));
-        (0..PUBLIC).for_each(|input| a[input] += basis[3 * self.triples() + input]);
-        let (over_gamma, over_delta) = (one / gamma, one / delta);
-        l.par_iter_mut().zip(&a).zip(&b).for_each(|((l, a), b)| *l += beta * a + alpha * b);
-        let inputs: Vec<_> =
-            l[..PUBLIC].iter_mut().map(|l| std::mem::take(l) * over_gamma).collect();
-        l.par_iter_mut().for_each(|l| *l *= over_delta);
-        // The odd points of the domain of twice the size.
-        let h = lagrange(
-            &domain,
-            domain.shift,
-            tau,
-            (tau_n.square() - one) / size.double() * over_delta,
-        );
-
-        let g1 = |scalar| (E::G1Affine::generator() * scalar).into_affine();
-        let g2 = |scalar| (E::G2Affine::generator() * scalar).into_affine();
-        let gamma_abc_g1 = inputs.into_iter().map(g1).collect();
-        Ok(Key {
-            verifying: VerifyingKey {
-                alpha_g1: g1(alpha),
-                beta_g2: g2(beta),
-                gamma_g2: g2(gamma),
-                delta_g2: g2(delta),
-                gamma_abc_g1,
-            },
-            beta_g1: g1(beta),
-            delta_g1: g1(delta),
-            domain,
-            matrix: Some(Arc::new(self.matrix::<E>())),
-            a: query("A", &a, backend, options)?,
-            b1: query("B1", &b, backend, options)?,
-            b2: query("B2", &b, backend, options)?,
-            l: query("L", &l, backend, options)?,
-            h: query("H", &h, backend, options)?,
-        })
+        let shape =
+            Shape { constraints: 3 * self.triples, public: PUBLIC, log_size: self.log_size };
+        let columns_at = |matrix, basis: &[E::ScalarField]| self.columns_at(matrix, basis);
+        setup::insecure_key(shape, &columns_at, self.matrix::<E>(), backend, options)
     }
 
     /// Each variable's polynomial in A, B or C, at the point where `basis` was evaluated.
     fn columns_at<F: PrimeField>(self, matrix: usize, basis: &[F]) -> Vec<F> {
         let factors = [0u8, 1, 2, 3].map(F::from);
-        let mut columns = vec![F::ZERO; 1 + 3 * self.triples()];
+        let mut columns = vec![F::ZERO; 1 + 3 * self.triples];
         let shares_of_one =
             columns[1..].par_chunks_mut(3).zip(basis.par_chunks(3)).map(|(triple, basis)| {
                 let mut one = F::ZERO;
@@ -170,9 +115,9 @@ impl TestCircuit {
     }
 
     fn matrix<E: Curve>(self) -> Matrix {
-        let [in_a, in_b] = [0, 1].map(|matrix| self.triples() * TERMS[matrix].len());
+        let [in_a, in_b] = [0, 1].map(|matrix| self.triples * TERMS[matrix].len());
         let term = |index: usize| match index.checked_sub(in_a + in_b) {
-            Some(input) => (3 * self.triples() + input, input, 1),
+            Some(input) => (3 * self.triples + input, input, 1),
             None if index < in_a => Self::term(0, index),
             None => {
                 let (row, column, value) = Self::term(1, index - in_a);
@@ -190,32 +135,6 @@ impl TestCircuit {
             },
         )
     }
-}
-
-fn query<G: Group>(
-    name: &str,
-    scalars: &[G::ScalarField],
-    backend: &Backend,
-    options: &Options,
-) -> Result<Points<G>> {
-    options.report(format_args!("making the {name} query"));
-    Points::multiples_of_generator(scalars, backend)
-}
-
-/// `scale * x / (tau - x)` for each x = `shift * root^i`: Lagrange polynomials at `tau`, given the right scale.
-fn lagrange<F: PrimeField>(domain: &Domain<F>, shift: F, tau: F, scale: F) -> Vec<F> {
-    let mut values = vec![F::ZERO; domain.size()];
-    let over_root = F::ONE / domain.root;
-    values.par_chunks_mut(BLOCK).enumerate().for_each(|(index, block)| {
-        let mut ratio = tau / shift * over_root.pow([(index * BLOCK) as u64]);
-        for value in block {
-            *value = ratio - F::ONE;
-            ratio *= over_root;
-        }
-    });
-    batch_inversion(&mut values);
-    values.par_iter_mut().for_each(|value| *value *= scale);
-    values
 }
 
 struct Assigned<'a, F>(&'a [F]);
