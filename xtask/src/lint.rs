@@ -9,8 +9,8 @@ pub fn run() -> Result {
     std::fs::create_dir_all(no_toolkit.join("lib64"))?;
     for line in [
         "clippy -- -D warnings",
-        "clippy --workspace --all-targets --features cubuild/cli,cubuild-groth16/bellperson -- -D warnings",
-        "doc --workspace --no-deps --features cubuild/cli,cubuild-groth16/bellperson",
+        "clippy --workspace --all-targets --features cubuild/cli,cubuild-groth16/bellperson,cubuild-groth16/serve -- -D warnings",
+        "doc --workspace --no-deps --features cubuild/cli,cubuild-groth16/bellperson,cubuild-groth16/serve",
     ] {
         let mut cargo = shell::cargo(line);
         cargo.env("CUDA_LIBRARY_PATH", &no_toolkit);

@@ -46,10 +46,19 @@ pub fn snarkjs() -> Result<PathBuf> {
     Ok(script)
 }
 
+/// Finds nginx, which Debian keeps outside an ordinary user's PATH.
+pub fn nginx() -> Result<&'static str> {
+    let runs = |program: &&str| Command::new(program).arg("-v").output().is_ok();
+    ["nginx", "/usr/sbin/nginx"].into_iter().find(runs).ok_or_else(|| {
+        anyhow::anyhow!("the service's test needs nginx\n  hint: `apt-get install nginx`")
+    })
+}
+
 /// Adds the `groth16` command and the prover's GPU tests. They are optimised, since arkworks must make
 /// keys and proofs of 2^20 constraints to compare with.
 pub fn bundle(setup: &Setup, bundle: &mut Bundle) -> Result {
-    let line = "test --release -p cubuild-groth16 --features bellperson --test prover --no-run";
+    let line =
+        "test --release -p cubuild-groth16 --features bellperson,serve --test prover --no-run";
     bundle.add_programs(&mut setup.cargo_for_one_arch(line), "")?;
     bundle.checks.push("./prover-tests --ignored ::gpu_".into());
     Ok(())
