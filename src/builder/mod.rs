@@ -1,6 +1,7 @@
 //! [`Build`]: a crate's settings, and the way from them to its products.
 
 mod checking;
+mod compile_commands;
 mod host_api;
 mod interface;
 mod ledger;
@@ -187,7 +188,8 @@ impl Build {
         self
     }
 
-    /// Writes a `compile_commands.json` for clangd. Other outputs' entries in it are kept.
+    /// Writes a `compile_commands.json` for clangd. The entries of other outputs and other tools are
+    /// kept. In a packaged, vendored or downloaded copy of the crate, nothing is written.
     pub fn compile_commands(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.compile_commands = Some(path.as_ref().to_owned());
         self

@@ -154,11 +154,17 @@ impl Pipeline<'_> {
         files::publish(&include.join(TARGET_HEADER), self.header(plan, &plan.0.gencodes()))?;
         produced.watched.extend(self.export_headers(to)?);
         if let Some(path) = &self.build.compile_commands {
-            let path = self.facts.cargo.current_dir.join(path);
-            let earlier = fs::read_to_string(&path).unwrap_or_default();
             let include = self.facts.cargo.current_dir.join(include);
             files::publish(&include.join(compile_commands::STAND_IN), "")?;
-            files::publish(&path, compile_commands::merge(&earlier, job, &include))?;
+            let command = |unit| compile_commands::arguments(job, unit, &include);
+            let sources = job.units.iter().map(|unit| (unit.source.clone(), command(unit)));
+            let note = super::compile_commands::update(
+                path,
+                &self.facts.cargo,
+                job.name,
+                sources.collect(),
+            )?;
+            produced.messages.extend(note);
         }
         to.offer(&to.module(job.name), module.text())?;
         Ok(produced)

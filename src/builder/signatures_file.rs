@@ -14,7 +14,9 @@ pub fn open(path: &Path, update: bool) -> Result<Store> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
         Err(cause) => return Err(Error::io("read the signatures file", path, &cause)),
     };
-    Store::new(path.display().to_string(), text.as_deref(), update && !is_downloaded(path))
+    // CUBUILD_UPDATE must not change a dependency's file.
+    let update = update && crate::util::packaged::root_of(path).is_none();
+    Store::new(path.display().to_string(), text.as_deref(), update)
 }
 
 /// Writes the file if it is being updated, and returns warnings.
@@ -22,12 +24,6 @@ pub fn close(path: &Path, store: Store) -> Result<Vec<String>> {
     let (text, warnings) = store.finish()?;
     text.map_or(Ok(()), |text| files::publish(path, text))?;
     Ok(warnings)
-}
-
-/// Whether Cargo unpacked the file as part of a dependency, which CUBUILD_UPDATE must not change.
-fn is_downloaded(path: &Path) -> bool {
-    let marks = [".cargo-ok", ".cargo-checksum.json"];
-    path.ancestors().skip(1).any(|folder| marks.iter().any(|mark| folder.join(mark).is_file()))
 }
 
 #[cfg(test)]

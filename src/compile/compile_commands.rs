@@ -1,41 +1,16 @@
-//! `compile_commands.json` for clangd, which reads clang's flags and not nvcc's.
-//!
-//! Each entry is one line, so that several outputs can share the file without a JSON parser.
+//! A source's command in `compile_commands.json`. clangd reads clang's flags, and not nvcc's.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use super::{Job, Language, Unit};
-use crate::util::text::join;
 use crate::util::words;
 
 /// clang's CUDA headers include this one of cuRAND's, which many toolkits lack. An empty file
 /// of this name in the header folder is searched last.
 pub const STAND_IN: &str = "clang/curand_mtgp32_kernel.h";
 
-/// `earlier` with this job's entries in place of its old ones.
-pub fn merge(earlier: &str, job: &Job<'_>, header_folder: &Path) -> String {
-    let owner = format!(
-        "\"output\": {}}}",
-        json(&format!("cubuild/{}/{}", job.facts.cargo.package, job.name))
-    );
-    let lines = earlier.lines().map(|line| line.trim_end_matches(','));
-    let others = lines.filter(|line| line.starts_with("{\"directory\"") && !line.ends_with(&owner));
-    let entry = |unit: &Unit| {
-        format!(
-            "{{\"directory\": {}, \"file\": {}, \"arguments\": [{}], {owner}",
-            json(&job.facts.cargo.current_dir.to_string_lossy()),
-            json(&unit.source),
-            join(arguments(job, unit, header_folder).iter().map(|argument| json(argument)), ", "),
-        )
-    };
-    let mut entries: Vec<String> =
-        others.map(str::to_owned).chain(job.units.iter().map(entry)).collect();
-    entries.sort();
-    format!("[\n{}\n]\n", entries.join(",\n"))
-}
-
-fn arguments(job: &Job<'_>, unit: &Unit, header_folder: &Path) -> Vec<String> {
+/// The command for `unit`, whose target header is in `header_folder`.
+pub fn arguments(job: &Job<'_>, unit: &Unit, header_folder: &Path) -> Vec<String> {
     let mut arguments =
         vec![if unit.language == Language::C { "clang" } else { "clang++" }.to_owned()];
     if let Some(arch) = unit.archs().first().filter(|_| unit.language == Language::Cuda) {
@@ -113,18 +88,6 @@ fn for_preprocessor(flags: &[String], of_nvcc: bool) -> Vec<String> {
 /// nvcc parts a value at each comma that has no backslash before it.
 fn items(list: &str) -> Vec<String> {
     list.replace("\\,", "\0").split(',').map(|item| item.replace('\0', ",")).collect()
-}
-
-fn json(text: &str) -> String {
-    let mut literal = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => literal.extend(['\\', c]),
-            '\0'..' ' => _ = write!(literal, "\\u{:04x}", c as u32),
-            _ => literal.push(c),
-        }
-    }
-    literal + "\""
 }
 
 #[cfg(test)]

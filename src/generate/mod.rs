@@ -1,5 +1,6 @@
 //! A plan becomes C headers and Rust modules. Nothing here touches the machine.
 
+pub mod compile_commands;
 pub mod constant;
 mod coverage;
 pub mod names;
