@@ -11,6 +11,7 @@ mod host_api;
 mod hosts;
 mod inspect;
 mod launchers;
+mod layout;
 mod like_nvcc;
 mod manual;
 mod other_tools;

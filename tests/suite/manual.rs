@@ -126,33 +126,3 @@ fn every_link_leads_to_a_file() {
         }
     }
 }
-
-#[test]
-fn the_architecture_page_lists_the_source_in_the_order_of_its_imports() {
-    let source = Path::new(REPOSITORY).join("src");
-    let page = fs::read_to_string(Path::new(REPOSITORY).join("docs/architecture.md")).unwrap();
-    let table = page.split_once("| In `src` |").unwrap().1.split("\n\n").next().unwrap();
-    let cells = table.lines().skip(2).map(|row| row.split('|').nth(1).unwrap());
-    let listed: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
-    assert!(listed.iter().all(|name| source.join(name).exists()), "{listed:?}");
-
-    for file in files_under(&source) {
-        let path = file.strip_prefix(&source).unwrap();
-        let text = path.to_string_lossy();
-        if text == "lib.rs" || ["test", "fake"].iter().any(|word| text.contains(word)) {
-            continue;
-        }
-        let row = listed.iter().position(|name| path.starts_with(name));
-        let row = row.unwrap_or_else(|| panic!("the page lacks {text}"));
-        let code = fs::read_to_string(&file).unwrap();
-        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        for path in code.split("crate::").skip(1) {
-            let end = if path.starts_with('{') { '}' } else { ':' };
-            let names = path.split([end, ';']).next().unwrap().split([' ', '{', ',']);
-            let is_below = |name: &&str| {
-                listed[row + 1..].iter().any(|below| below.trim_end_matches(".rs") == *name)
-            };
-            assert_eq!(names.filter(is_below).collect::<Vec<_>>(), [""; 0], "{text}");
-        }
-    }
-}
