@@ -14,11 +14,10 @@ use crate::cargo::Cudart;
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};
 use crate::generate::constant::Constant;
-use crate::util::files;
 use crate::util::text::{join, nearest, truncate};
 
 type Value<'a> = Spanned<DeValue<'a>>;
-type Setter<T> = fn(&Reader<'_>, &mut T, &Value<'_>) -> Result<()>;
+type Setter<T> = fn(&Manifest<'_>, &mut T, &Value<'_>) -> Result<()>;
 
 const BUILD_KEYS: &[(&str, Setter<Build>)] = &[
     ("files", |r, build, v| r.sources(v).map(|sources| build.sources.extend(sources))),
@@ -92,20 +91,19 @@ impl Build {
 
     #[doc(hidden)]
     pub fn from_manifest_at(path: &Path) -> Result<Self> {
-        let bytes = files::read(path)?;
-        let text = std::str::from_utf8(&bytes)
-            .map_err(|_| Error::new(format!("`{}` is not UTF-8", path.display())))?;
-        let build = Reader { path, text: text.trim_start_matches('\u{feff}') }.build()?;
+        let text =
+            std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let build = Manifest { path, text: &text }.build()?;
         Ok(Self { manifest: Some(path.to_owned()), ..build })
     }
 }
 
-struct Reader<'a> {
+struct Manifest<'a> {
     path: &'a Path,
     text: &'a str,
 }
 
-impl Reader<'_> {
+impl Manifest<'_> {
     fn build(&self) -> Result<Build> {
         let root = DeTable::parse(self.text)
             .map_err(|cause| self.error(cause.span().unwrap_or_default(), cause.message()))?;
@@ -281,8 +279,10 @@ mod tests {
     use super::*;
 
     fn read(settings: &str) -> Result<Build> {
-        let text = format!("[package]\r\nname = \"a\"\r\n[package.metadata.cubuild]\r\n{settings}");
-        Reader { path: Path::new("Cargo.toml"), text: &text }.build()
+        let text = format!(
+            "\u{feff}[package]\r\nname = \"a\"\r\n[package.metadata.cubuild]\r\n{settings}"
+        );
+        Manifest { path: Path::new("Cargo.toml"), text: &text }.build()
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::support::{Ran, Sandbox, any_toolkit, linked_copy, toolkit};
+use crate::support::{Ran, Sandbox, any_toolkit, linked_copy, matches, toolkit};
 
 const KERNEL: &str = "extern \"C\" __global__ void fill(int *x) { *x = 1; }\n";
 const WGMMA: &str = "__global__ void fence() {\n#if __CUDA_ARCH__ >= 900\nasm volatile(\"wgmma.fence.sync.aligned;\");\n#endif\n}\n";
@@ -18,8 +18,9 @@ fn with_kernel() -> Sandbox {
 
 /// The hint's text from `start` to the end of that word.
 fn hinted<'a>(ran: &'a Ran, start: &str) -> &'a str {
-    let after = ran.says(start).stderr.split_once(start).unwrap().1;
-    after.split([' ', '\n', '`']).next().unwrap()
+    let [word] =
+        matches(&format!(r"{}([^ \n`]*)", regex::escape(start)), &ran.says(start).stderr)[0];
+    word
 }
 
 fn root(nvcc: &Path) -> PathBuf {
@@ -187,7 +188,7 @@ fn an_undeclared_feature_gets_ptxas_text_and_a_hint_that_works() {
     let ran = sandbox.write("a.cu", WGMMA).cubuild("compile a.cu --archs 90").fails();
     ran.says("Instruction 'wgmma.fence' not supported on .target 'sm_90'");
     sandbox.cubuild("compile a.cu --archs 90 --requires").arg(hinted(&ran, "--requires ")).ok();
-    let guard = ran.stderr.split_once("with `#if ").unwrap().1.split('`').next().unwrap();
+    let [guard] = matches("with `#if ([^`]*)`", &ran.stderr)[0];
     sandbox.write(
         "a.cu",
         format!("#include <cubuild/target.h>\n{}", WGMMA.replace("__CUDA_ARCH__ >= 900", guard)),

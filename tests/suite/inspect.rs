@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{REPOSITORY, Run, Sandbox, toolkit, toolkit_with};
+use crate::support::{REPOSITORY, Run, Sandbox, matches, toolkit, toolkit_with};
 
 fn sample(name: &str) -> PathBuf {
     Path::new(REPOSITORY).join("tests/fixtures/inspect").join(name)
@@ -111,8 +111,8 @@ fn agreed(file: &Path) -> Counts {
     let cuobjdump = toolkit_with("13.5", &["cuobjdump"]).with_file_name("cuobjdump");
     let listing = Run::new(cuobjdump).arg("-all").arg(file).ok().stdout;
     let theirs = count(listing.split("\nFatbin ").skip(1).map(|entry| {
-        let target = entry.split_once("arch = sm_").unwrap().1.lines().next().unwrap();
-        let kind = match entry.split(' ').next().unwrap() {
+        let [kind, target] = matches(r"(?s)^(\w+).*?arch = sm_(\w+)", entry)[0];
+        let kind = match kind {
             "elf" => "sm",
             "ptx" => "compute",
             _ => "lto",

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::{CUBUILD, Run, Sandbox, any_toolkit, kept_folder, registry_crate, toolkit};
+use crate::support::{
+    CUBUILD, Run, Sandbox, any_toolkit, kept_folder, matches, registry_crate, toolkit,
+};
 
 const KERNEL: &str = "__global__ void fill(int *x) { *x = 1; }";
 
@@ -83,10 +85,7 @@ fn full_cmake_builds_the_plan() {
 fn full_every_function_that_cust_declares_links_against_the_stub() {
     let bindings =
         fs::read_to_string(registry_crate("cust_raw", "0.11.3").join("src/cuda.rs")).unwrap();
-    let names = bindings.split("pub fn ").filter_map(|rest| Some(rest.split_once('(')?.0));
-    let names: BTreeSet<&str> = names
-        .filter(|name| name.starts_with("cu") && name.as_bytes()[2].is_ascii_uppercase())
-        .collect();
+    let names = BTreeSet::from_iter(matches::<1>(r"pub fn (cu[A-Z]\w*)\(", &bindings).concat());
     assert!(names.len() > 300);
     let declared: String = names.iter().map(|name| format!("int {name}();\n")).collect();
     let table = Vec::from_iter(names).join(", ");

@@ -1,14 +1,13 @@
 //! Variables and options become the right images, on the real toolkits.
 
-use crate::support::{Ran, Sandbox, table, toolkit};
+use crate::support::{Ran, Sandbox, matches, table, toolkit};
 
 /// A table's cell as a shell would split it.
 fn words(cell: &str) -> Vec<String> {
-    let parts = cell.split('\'').enumerate();
-    let marked: String = parts
-        .map(|(index, part)| if index % 2 == 0 { part.replace(' ', "\n") } else { part.to_owned() })
-        .collect();
-    marked.split('\n').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    matches(r"((?:'[^']*'|[^ '])+)", cell)
+        .into_iter()
+        .map(|[word]| word.replace('\'', ""))
+        .collect()
 }
 
 fn images(ran: &Ran) -> String {

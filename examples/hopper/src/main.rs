@@ -3,7 +3,7 @@
 //!
 //! With no GPU it says so and succeeds, unless it is given `--need-gpu`.
 
-use std::process::ExitCode;
+use anyhow::ensure;
 
 mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
@@ -38,7 +38,7 @@ fn multiply(a: &[f32], b: &[f32]) -> Result<Vec<f32>, kernels::Error> {
     Ok(stream.clone_dtoh(&c)?)
 }
 
-fn main() -> ExitCode {
+fn main() -> anyhow::Result<()> {
     println!("portable: {}", kernels::portable::IMAGES.join(" "));
     println!("wgmma:    {}", kernels::hopper::IMAGES.join(" "));
     // Small integers, so that halves hold them and every sum is exact.
@@ -55,13 +55,11 @@ fn main() -> ExitCode {
 
     let need_gpu = std::env::args().any(|argument| argument == "--need-gpu");
     match multiply(&a, &b) {
-        Ok(found) if found == expected => println!("all {} results match the CPU's", found.len()),
         Err(error) if error.is_no_gpu() && !need_gpu => println!("nothing was run: {error}"),
-        failure => {
-            let reason = failure.map_or_else(|e| e.to_string(), |_| "the results are wrong".into());
-            eprintln!("error: {reason}");
-            return ExitCode::FAILURE;
+        outcome => {
+            ensure!(outcome? == expected, "the results are wrong");
+            println!("all {} results match the CPU's", expected.len());
         }
     }
-    ExitCode::SUCCESS
+    Ok(())
 }

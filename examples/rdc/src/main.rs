@@ -2,9 +2,7 @@
 //!
 //! With no GPU it says so and succeeds, unless it is given `--need-gpu`.
 
-use std::error::Error;
-use std::process::ExitCode;
-
+use anyhow::{Result, ensure};
 use cudarc::driver::DevicePtrMut;
 
 mod kernels {
@@ -20,7 +18,7 @@ fn mix(x: u32) -> u32 {
     (x ^ x >> 15).wrapping_mul(0x2c1b_3c6d)
 }
 
-fn run() -> Result<(), Box<dyn Error>> {
+fn run() -> Result<()> {
     let context = kernels::context(0)?;
     let stream = context.default_stream();
     let mut x = stream.clone_htod(&(0..COUNT).collect::<Vec<u32>>())?;
@@ -30,16 +28,13 @@ fn run() -> Result<(), Box<dyn Error>> {
     unsafe { kernel.launch(&stream, kernels::Launch::for_elements(x.len(), 256), &mut x, COUNT)? };
     // SAFETY: as above. The runtime shares this context, and its stream waits for the launch.
     let status = unsafe { library::apply_and_wait(x.device_ptr_mut(&stream).0 as *mut u32, COUNT) };
-    if status != 0 {
-        return Err(format!("the runtime returned {status}").into());
-    }
-    if !stream.clone_dtoh(&x)?.into_iter().eq((0..COUNT).map(mix).map(mix)) {
-        return Err("the results are wrong".into());
-    }
+    ensure!(status == 0, "the runtime returned {status}");
+    let expected = (0..COUNT).map(mix).map(mix);
+    ensure!(stream.clone_dtoh(&x)?.into_iter().eq(expected), "the results are wrong");
     Ok(())
 }
 
-fn main() -> ExitCode {
+fn main() -> Result<()> {
     let how = if cfg!(feature = "lto") { "LTO" } else { "rdc" };
     println!("linked with {how}: {}", kernels::linked::IMAGES.join(" "));
     let need_gpu = std::env::args().any(|argument| argument == "--need-gpu");
@@ -48,10 +43,7 @@ fn main() -> ExitCode {
         Err(error) if error.downcast_ref().is_some_and(kernels::Error::is_no_gpu) && !need_gpu => {
             println!("nothing was run: {error}");
         }
-        Err(error) => {
-            eprintln!("error: {error}");
-            return ExitCode::FAILURE;
-        }
+        Err(error) => return Err(error),
     }
-    ExitCode::SUCCESS
+    Ok(())
 }

@@ -2,7 +2,7 @@
 //!
 //! With no GPU it says so and succeeds, unless it is given `--need-gpu`.
 
-use std::process::ExitCode;
+use anyhow::ensure;
 
 mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
@@ -22,7 +22,7 @@ fn saxpy(a: f32, x: &[f32], y: &[f32]) -> Result<Vec<f32>, kernels::Error> {
     Ok(stream.clone_dtoh(&y)?)
 }
 
-fn main() -> ExitCode {
+fn main() -> anyhow::Result<()> {
     println!("built with CUDA {}: {}", kernels::TOOLKIT, kernels::IMAGES.join(" "));
     // Small integers, so that every result is exact.
     let x: Vec<f32> = (0..1_000_003).map(|i| (i % 1000) as f32).collect();
@@ -30,13 +30,11 @@ fn main() -> ExitCode {
     let expected: Vec<f32> = x.iter().zip(&y).map(|(x, y)| 3.0 * x + y).collect();
     let need_gpu = std::env::args().any(|argument| argument == "--need-gpu");
     match saxpy(3.0, &x, &y) {
-        Ok(found) if found == expected => println!("all {} results match the CPU's", found.len()),
         Err(error) if error.is_no_gpu() && !need_gpu => println!("nothing was run: {error}"),
-        failure => {
-            let reason = failure.map_or_else(|e| e.to_string(), |_| "the results are wrong".into());
-            eprintln!("error: {reason}");
-            return ExitCode::FAILURE;
+        outcome => {
+            ensure!(outcome? == expected, "the results are wrong");
+            println!("all {} results match the CPU's", expected.len());
         }
     }
-    ExitCode::SUCCESS
+    Ok(())
 }

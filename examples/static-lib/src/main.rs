@@ -3,13 +3,14 @@
 //! With no GPU it says so and succeeds, unless it is given `--need-gpu`.
 
 use std::ffi::CStr;
-use std::process::ExitCode;
+
+use anyhow::ensure;
 
 mod cuda {
     include!(concat!(env!("OUT_DIR"), "/histogram.rs"));
 }
 
-fn main() -> ExitCode {
+fn main() -> anyhow::Result<()> {
     println!("built with CUDA {}: {}", cuda::TOOLKIT, cuda::IMAGES.join(" "));
     let bytes: Vec<u8> = (0..1_000_003u32).map(|i| (i.wrapping_mul(i) >> 7) as u8).collect();
     let mut expected = [0u32; cuda::BINS];
@@ -23,16 +24,12 @@ fn main() -> ExitCode {
         unsafe { (cuda::means_no_gpu(status), CStr::from_ptr(cuda::explain(status))) };
 
     let need_gpu = std::env::args().any(|argument| argument == "--need-gpu");
-    if status == 0 && found.counts == expected {
-        println!("all {} counts match the CPU's", cuda::BINS);
-    } else if no_gpu && !need_gpu {
+    if no_gpu && !need_gpu {
         println!("nothing was run: there is no NVIDIA GPU with a driver");
-    } else {
-        eprintln!(
-            "error: {}",
-            if status == 0 { "the counts are wrong".into() } else { reason.to_string_lossy() }
-        );
-        return ExitCode::FAILURE;
+        return Ok(());
     }
-    ExitCode::SUCCESS
+    ensure!(status == 0, "{}", reason.to_string_lossy());
+    ensure!(found.counts == expected, "the counts are wrong");
+    println!("all {} counts match the CPU's", cuda::BINS);
+    Ok(())
 }

@@ -3,26 +3,21 @@
 use std::fmt::Write;
 use std::fs;
 
+use regex::{Captures, Regex};
+
 use super::{cargo, with_bindings};
-use crate::support::candle_kernels;
+use crate::support::{candle_kernels, matches};
 
 /// Each entry's name, and each of its parameters' size and alignment.
 fn entries(ptx: &str) -> Vec<(&str, Vec<(usize, usize)>)> {
-    let parameter = |text: &str| {
-        let number = |text: &str| text.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
-        match text.split_whitespace().collect::<Vec<_>>()[..] {
-            [".align", align, ".b8", name] => {
-                (number(name.split_once('[').unwrap().1), number(align))
-            }
-            [ty, ..] => (number(ty) / 8usize, number(ty) / 8),
-            [] => unreachable!(),
-        }
+    let pattern = Regex::new(r"\.param (?:\.align (\d+) \.b8 \w+\[(\d+)\]|\.[a-z](\d+))").unwrap();
+    let parameter = |found: Captures| {
+        let number =
+            |group: usize| found.get(group).map(|it| it.as_str().parse::<usize>().unwrap());
+        number(3).map(|bits| (bits / 8, bits / 8)).or(number(2).zip(number(1))).unwrap()
     };
-    let heads = ptx.split(".entry ").skip(1).map(|text| text.split_once(')').unwrap().0);
-    let heads = heads.map(|head| head.split_once('(').unwrap());
-    heads
-        .map(|(name, list)| (name, list.split(".param").skip(1).map(parameter).collect()))
-        .collect()
+    let entry = |[name, list]: [_; 2]| (name, pattern.captures_iter(list).map(parameter).collect());
+    matches(r"\.entry ([^(]+)\(([^)]*)\)", ptx).into_iter().map(entry).collect()
 }
 
 /// Rust that asserts the launcher's parameters to have the entry's sizes and offsets.

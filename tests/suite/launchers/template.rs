@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::{env, fs};
 
 use super::simulated_driver;
-use crate::support::{CUBUILD, REPOSITORY, Run, Sandbox, any_toolkit, kept_folder};
+use crate::support::{CUBUILD, REPOSITORY, Run, Sandbox, any_toolkit, kept_folder, matches};
 
 const RELEASE: &str = "0.23.8";
 
@@ -49,8 +49,7 @@ fn templates() -> PathBuf {
 fn commands(readme: &str, headings: &[&str]) -> String {
     let sections =
         readme.split("\n## ").filter(|text| headings.iter().any(|h| text.starts_with(h)));
-    let blocks = sections.flat_map(|section| section.split("```sh\n").skip(1));
-    blocks.map(|block| block.split_once("```").unwrap().0).collect()
+    sections.flat_map(|section| matches(r"(?s)```sh\n(.*?)```", section)).map(|[it]| it).collect()
 }
 
 fn follow_the_readme(binding: &str) {

@@ -25,6 +25,12 @@ pub fn kept_folder(name: &str) -> PathBuf {
     folder
 }
 
+/// The groups of every match of a regular expression.
+pub fn matches<'a, const N: usize>(pattern: &str, text: &'a str) -> Vec<[&'a str; N]> {
+    let pattern = regex::Regex::new(pattern).unwrap();
+    pattern.captures_iter(text).map(|found| found.extract().1).collect()
+}
+
 /// The nvcc that a build on this machine would use.
 pub fn any_toolkit() -> &'static Path {
     static NVCC: OnceLock<PathBuf> = OnceLock::new();
