@@ -15,14 +15,17 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod abi;
+mod analyze;
 mod arch;
 mod builder;
+mod cache;
 mod cargo;
 mod compile;
 mod detect;
 mod error;
-mod flags;
 mod generate;
+mod hints;
+mod nvcc;
 mod plan;
 #[cfg(test)]
 mod released_tests;
@@ -51,7 +54,7 @@ pub mod internals {
         pub use crate::arch::{Feature, Gencode, Suffix, Target, history, list};
     }
     pub mod cache {
-        pub use crate::compile::cache::{Usage, clear, folder_in, recent_misses, usage};
+        pub use crate::cache::{Usage, clear, folder_in, recent_misses, usage};
     }
     pub mod detect {
         pub use crate::detect::{
@@ -60,7 +63,8 @@ pub mod internals {
         };
     }
     pub mod files {
-        pub use crate::util::files::{Scratch, write};
+        pub use crate::util::files::write;
+        pub use crate::util::scratch::Scratch;
     }
     pub mod plan {
         pub use crate::plan::{GET_CUBUILD, Output};

@@ -3,17 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use crate::compile::cache::Cache;
-use crate::detect::Variables;
+use crate::cache::Cache;
 
 #[test]
 fn every_cache_entry_of_the_first_release_is_read() {
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released/stored");
     let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(Result::unwrap);
     let home = tempfile::tempdir().unwrap();
-    let variables =
-        Variables { home: Some(home.path().into()), cache: true, ..Variables::default() };
-    let cache = Cache::open(&variables, None, home.path());
+    let cache = Cache::open(Some((home.path(), 0)), None, home.path());
     let mut texts = String::new();
     for shelf in list(&stored.join("home/cache/v1")) {
         for entry in list(&shelf.path()) {

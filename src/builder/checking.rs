@@ -3,7 +3,7 @@
 use super::publish::Produced;
 use super::{Build, Pipeline};
 use crate::abi::check::{Check, Finding, Outcome};
-use crate::compile::analysis::Analysis;
+use crate::analyze::{Analysis, Analyzer};
 use crate::compile::{self, Job};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
@@ -66,7 +66,7 @@ impl Pipeline<'_> {
         analyses: &[Analysis],
         produced: &mut Produced,
     ) -> Result<()> {
-        let checked = Checked::of(analyses, job.analysis.check);
+        let checked = Checked::of(analyses, self.check_level()?);
         produced.messages.extend(checked.notes.iter().map(|note| format!("note: {note}")));
         let places = match checked.errors() {
             0 => {
@@ -87,22 +87,22 @@ impl Pipeline<'_> {
     /// Compiles the sources and keeps nothing but what the check found, even where it is turned off.
     pub fn check(&self, plan: &Plan) -> Result<Checked> {
         let mut job = self.job(plan, "check", None)?;
-        job.analysis.alone = true;
-        if job.analysis.check == Check::Off {
-            job.analysis.check = Check::Default;
-        }
+        job.observe_only = true;
+        let level =
+            Some(self.check_level()?).filter(|level| *level != Check::Off).unwrap_or_default();
+        let analyzer = Analyzer::new(job.needs_ptx, level);
         // A source that a guard keeps from compiling is set aside, so that the rest are checked too.
         let mut explained: Vec<(String, Finding)> = Vec::new();
         let mut checked = Checked::default();
         while !job.units.is_empty() {
-            let error = match compile::compile(&job) {
-                Ok(compiled) => {
-                    checked = Checked::of(&compiled.analyses, job.analysis.check);
+            let error = match compile::compile(&job, &analyzer) {
+                Ok(_) => {
+                    checked = Checked::of(&analyzer.take_analyses(), level);
                     break;
                 }
                 Err(error) => error,
             };
-            let found = job.analysis.explained.get_mut().map(std::mem::take).unwrap_or_default();
+            let found = analyzer.take_explained();
             if found.is_empty() {
                 return Err(error);
             }

@@ -2,6 +2,7 @@
 
 mod checking;
 mod compile_commands;
+mod flags;
 mod host_api;
 mod interface;
 mod ledger;

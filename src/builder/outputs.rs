@@ -8,10 +8,12 @@ use std::{fs, process};
 use super::request::check_name;
 use super::shared_inputs::SharedInputs;
 use super::{Build, Destination, Options, Pipeline};
-use crate::cargo::{self, Directives};
+use crate::cargo::{self, Cudart, Directives};
 use crate::detect::components::Component;
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};
+use crate::nvcc::Flags;
+use crate::nvcc::options::Role;
 use crate::plan::{Output, Plan};
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
@@ -124,7 +126,7 @@ impl Build {
     }
 
     fn settle(&self, pipeline: &mut Pipeline<'_>, directives: &mut Directives) -> Result<Plan> {
-        directives.watch(self.manifest.clone());
+        directives.watch(self.manifest.iter().chain(&pipeline.flags.files).cloned());
         let planned = pipeline.detect(&System, false).and_then(|()| pipeline.plan());
         directives.depend_on(&pipeline.facts, planned.as_ref().ok());
         planned
@@ -197,14 +199,19 @@ impl Build {
             let wanted = cargo::Libraries {
                 own,
                 rdc: pipeline.request.flags.rdc,
-                cudart: self.cudart,
+                cudart: match pipeline.request.flags.cudart.as_deref() {
+                    None => self.cudart,
+                    Some("static") => Cudart::Static,
+                    Some("shared") => Cudart::Shared,
+                    Some(_) => Cudart::None,
+                },
                 others: &self.libraries,
             };
             let links = wanted.directives(
                 &to.product_folder(),
                 &plan.0.toolkit,
                 &pipeline.facts.cargo,
-                &[&self.host_flags[..], &pipeline.request.flags.passed].concat(),
+                &[pipeline.flags.host.clone(), pipeline.request.flags.words(&[])].concat(),
             )?;
             let produced = pipeline.produce(&plan, name, to)?;
             shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
@@ -212,7 +219,9 @@ impl Build {
                 .iter()
                 .for_each(|warning| directives.warn(warning));
             directives.extend(links);
-            if let Some(library) = self.library_in_flags().filter(|_| own.is_some()) {
+            if let Some(library) =
+                self.library_in_flags(&pipeline.request.flags).filter(|_| own.is_some())
+            {
                 directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
             }
             if self.interface.binding == Some(crate::Binding::Cust) {
@@ -246,9 +255,8 @@ impl Build {
     }
 
     /// A toolkit library that a flag names and `link` does not.
-    fn library_in_flags(&self) -> Option<&str> {
-        let words = self.flags.iter().flat_map(|flag| flag.split_whitespace());
-        let named = words.filter_map(|word| word.strip_prefix("-l"));
+    fn library_in_flags(&self, flags: &Flags) -> Option<String> {
+        let named = flags.values(Role::Library).into_iter();
         let is_linked = |name: &str| self.libraries.iter().any(|linked| linked.contains(name));
         // The runtime is linked in any case.
         let mut needed = named.filter(|name| {

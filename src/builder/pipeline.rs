@@ -4,13 +4,14 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::flags::AllFlags;
 use super::units::argument;
 use super::{Build, Source, pattern};
+use crate::analyze::Analyzer;
 use crate::arch::Gencode;
-use crate::compile::{self, Job, analysis};
+use crate::compile::{self, Job};
 use crate::detect::{Facts, Given, Machine, Variable};
 use crate::error::Result;
-use crate::flags;
 use crate::generate::names::Name;
 use crate::generate::target_header::TargetHeader;
 use crate::plan::{self, Output, Plan, Request};
@@ -36,6 +37,7 @@ pub struct Pipeline<'a> {
     /// The sources as the patterns gave them, repeats and all.
     expanded: Vec<Source>,
     given: Given,
+    pub(super) flags: AllFlags,
     /// What is known of the machine so far.
     pub facts: Facts,
     /// What the settings ask for.
@@ -56,10 +58,12 @@ impl<'a> Pipeline<'a> {
         facts.cargo.jobs = options.jobs.unwrap_or(facts.cargo.jobs).max(1);
         let (expanded, searched) = pattern::expand(&build.sources, &facts.cargo.current_dir)?;
         let sources = build.named_sources(&expanded)?;
-        let request = build.request(output, &sources, &facts.variables)?;
+        let of_sources = sources.iter().map(|(source, _)| source);
+        let flags = AllFlags::read(&build.flags, &build.host_flags, of_sources, &facts)?;
+        let request = build.request(output, &sources, &flags)?;
         let given =
-            Given { host_compiler: flags::host_compiler(&build.flags), ..options.given.clone() };
-        Ok(Self { build, sources, searched, expanded, given, facts, request })
+            Given { host_compiler: request.flags.host_compiler.clone(), ..options.given.clone() };
+        Ok(Self { build, sources, searched, expanded, given, flags, facts, request })
     }
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.
@@ -121,6 +125,12 @@ impl<'a> Pipeline<'a> {
             rdc: self.request.flags.rdc,
             lto: self.request.flags.lto,
             link_flags: self.link_flags(host)?,
+            archiver: self
+                .request
+                .flags
+                .archiver
+                .clone()
+                .map_or(host.archiver.clone(), |it| vec![it]),
             includes: self
                 .build
                 .includes
@@ -129,11 +139,16 @@ impl<'a> Pipeline<'a> {
                 .collect::<Result<_>>()?,
             headers,
             units,
-            analysis: analysis::Wanted {
-                signatures: self.wants_launchers()?,
-                check: self.check_level()?,
-                ..Default::default()
-            },
+            needs_ptx: self.wants_launchers()?,
+            observe_only: false,
+            // Cargo forbids a script to write in its package.
+            keep_dir: self.facts.cargo.current_dir.join(
+                self.facts
+                    .cargo
+                    .out_dir
+                    .as_ref()
+                    .map_or(PathBuf::new(), |out| out.join(name).join("kept")),
+            ),
             own_store,
         })
     }
@@ -147,12 +162,13 @@ impl<'a> Pipeline<'a> {
     ) -> Result<super::publish::Produced> {
         super::request::check_name(name, self.request.output)?;
         let job = self.job(plan, name, to.own_store.clone())?;
-        let compiled = compile::compile(&job);
+        let analyzer = Analyzer::new(job.needs_ptx, self.check_level()?);
+        let compiled = compile::compile(&job, &analyzer);
         pattern::check_unchanged(
             &self.build.sources,
             &self.facts.cargo.current_dir,
             &self.expanded,
         )?;
-        self.publish(plan, &job, compiled?, to)
+        self.publish(plan, &job, compiled?, &analyzer.take_analyses(), to)
     }
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::Pipeline;
 use super::ledger::Ledger;
-use crate::compile::compile_commands;
+use crate::analyze::Analysis;
+use crate::compile::clangd;
 use crate::compile::{Compiled, Job};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
@@ -121,6 +122,7 @@ impl Pipeline<'_> {
         plan: &Plan,
         job: &Job<'_>,
         mut compiled: Compiled,
+        analyses: &[Analysis],
         to: &Destination,
     ) -> Result<Produced> {
         let mut produced = Produced {
@@ -134,16 +136,10 @@ impl Pipeline<'_> {
         if self.reports_resources() {
             resources::tabulate(&mut produced.messages);
         }
-        self.judge(job, &compiled.analyses, &mut produced)?;
+        self.judge(job, analyses, &mut produced)?;
         let mut module = self.rust_module(job.name, Some(plan), to);
-        self.add_launchers(&mut module, job.name, Some((job, &compiled.analyses)), &mut produced)?;
-        self.add_host_api(
-            &mut module,
-            job.name,
-            Some((job, &compiled.analyses)),
-            to,
-            &mut produced,
-        )?;
+        self.add_launchers(&mut module, job.name, Some((job, analyses)), &mut produced)?;
+        self.add_host_api(&mut module, job.name, Some((job, analyses)), to, &mut produced)?;
 
         for (name, from) in &compiled.products {
             let path = to.product_folder().join(name);
@@ -155,8 +151,8 @@ impl Pipeline<'_> {
         produced.watched.extend(self.export_headers(to)?);
         if let Some(path) = &self.build.compile_commands {
             let include = self.facts.cargo.current_dir.join(include);
-            files::publish(&include.join(compile_commands::STAND_IN), "")?;
-            let command = |unit| compile_commands::arguments(job, unit, &include);
+            files::publish(&include.join(clangd::STAND_IN), "")?;
+            let command = |unit| clangd::arguments(job, unit, &include);
             let sources = job.units.iter().map(|unit| (unit.source.clone(), command(unit)));
             let note = super::compile_commands::update(
                 path,

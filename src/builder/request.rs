@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::flags::AllFlags;
 use super::{Build, Source};
 use crate::arch::{Capability, Feature};
 use crate::detect::components::Component;
-use crate::detect::{Variable, Variables};
 use crate::error::{Error, Result};
-use crate::flags::{Flags, refuse_files_of_flags};
 use crate::generate::names::{self, Name, OWN_CONSTANTS};
+use crate::nvcc::options::Role;
 use crate::plan::{FileRequest, Output, Request};
 use crate::util::text::{truncate, unwrapped};
 
@@ -124,25 +124,27 @@ impl Build {
         &self,
         output: Output,
         sources: &[(Source, Name)],
-        variables: &Variables,
+        all: &AllFlags,
     ) -> Result<Request> {
-        let sort = |words: &[String], origin: &str| {
-            Flags::sort(words).map_err(|error| error.detail("given by", origin))
-        };
-        for Variable { name, value } in
-            variables.compiler_env.iter().filter(|leak| leak.name.ends_with("_FLAGS"))
-        {
-            refuse_files_of_flags(value).map_err(|error| error.detail("given by", name))?;
-        }
-        sort(&variables.prepend_flags, "NVCC_PREPEND_FLAGS")?;
-        sort(&variables.append_flags, "NVCC_APPEND_FLAGS")?;
-        let mut flags = Flags::sort(
-            &[&variables.prepend_flags[..], &self.flags, &variables.append_flags].concat(),
-        )?;
+        let mut flags = all.common()?;
         let mut files = Vec::new();
-        for (source, _) in sources {
+        for (index, (source, _)) in sources.iter().enumerate() {
             let path = source.path.clone();
-            let own = sort(&source.flags, &path.to_string_lossy())?;
+            let own = all.own(index).map_err(|error| error.detail("given by", path.display()))?;
+            for (option, wanted, shared) in [
+                ("-ccbin", &own.host_compiler, &flags.host_compiler),
+                ("-arbin", &own.archiver, &flags.archiver),
+                ("-cudart", &own.cudart, &flags.cudart),
+            ] {
+                if wanted.is_some() && wanted != shared {
+                    let message = format!(
+                        "the flag `{option}` cannot be given to `{}` alone",
+                        path.display()
+                    );
+                    return Err(Error::new(message)
+                        .hint("all sources of an output share it: give it to the `Build`"));
+                }
+            }
             (flags.rdc, flags.lto) = (flags.rdc || own.rdc, flags.lto || own.lto);
             let features = features(&source.features)
                 .map_err(|error| error.detail("needed by", path.display()))?;
@@ -150,7 +152,7 @@ impl Build {
         }
         flags.lto |= self.lto;
         flags.rdc |= self.rdc || flags.lto;
-        if flags.lto && (self.device_debug || flags.has(&["-G", "--device-debug"])) {
+        if flags.lto && (self.device_debug || flags.has(Role::DeviceDebug)) {
             return Err(Error::new(
                 "`lto` optimises device code, and `device_debug` (`-G`) forbids that",
             )

@@ -4,12 +4,15 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use super::{Pipeline, Source};
+use super::Pipeline;
 use crate::arch::Gencode;
-use crate::compile::{Language, Unit};
+use crate::compile::Unit;
 use crate::detect::{Family, HostCompiler};
 use crate::error::{Error, Result};
-use crate::flags::{Flags, refuse_files_of_flags};
+use crate::nvcc::command_line::Arg;
+use crate::nvcc::host::{self, HostRole};
+use crate::nvcc::options::{Role, Tool};
+use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
 use crate::util::text::{nearest, truncate, unwrapped};
 
@@ -47,8 +50,8 @@ impl Pipeline<'_> {
 
     pub(super) fn language(&self, index: usize) -> Result<Language> {
         let file = &self.request.files[index];
-        let as_cuda = self.request.flags.all_cuda || file.flags.all_cuda;
-        let language = if as_cuda { Some(Language::Cuda) } else { Language::of(&file.path) };
+        let language =
+            file.flags.language.or(self.request.flags.language).or(Language::of(&file.path));
         let refuse = |why: &str| Error::new(format!("`{}` {why}", file.path.display()));
         match (language, self.request.output) {
             (None, _) => Err(refuse("is not a source that cubuild knows")
@@ -75,21 +78,11 @@ impl Pipeline<'_> {
         let (source, name) = &self.sources[index];
         let language = self.language(index)?;
         let mut host_flags = self.host_flags(language, host);
-        host_flags.iter().try_for_each(|flag| refuse_files_of_flags(flag))?;
-        let mut nvcc_flags = self.nvcc_flags(Some(source))?;
-        if language != Language::C {
-            // Both compilers must read one language, and nvcc tells the host's which.
-            let from_host =
-                host_flags.iter().rev().find_map(|flag| flag.strip_prefix("-std=")).map(standard);
-            let has_own = nvcc_flags
-                .iter()
-                .any(|flag| matches!(flag.split('=').next(), Some("-std" | "--std")));
-            if let Some(chosen) =
-                self.build.std.as_deref().map(standard).or(from_host).filter(|_| !has_own)
-            {
-                nvcc_flags.insert(0, format!("-std={}", chosen?));
-            }
-            host_flags.retain(|flag| !flag.starts_with("-std="));
+        let mut flags = self.with_settings(self.flags.of_source(index)?);
+        self.settle_standard(language, &mut flags, &mut host_flags)?;
+        if host.family != Family::Msvc {
+            let given = [host_flags.clone(), flags.for_preprocessor()].concat();
+            flags.passed.extend(overrides(&given, language).into_iter().map(Arg::for_host));
         }
         let defines = self.build.defines.iter().chain(&source.defines);
         Ok(Unit {
@@ -97,7 +90,7 @@ impl Pipeline<'_> {
             stem: name.stem.clone(),
             language,
             pairs: if language.is_device() { pairs.to_vec() } else { Vec::new() },
-            nvcc_flags,
+            flags,
             host_flags,
             defines: defines
                 .map(|define| define.trim_end_matches(['\n', '\r']).to_owned())
@@ -106,23 +99,48 @@ impl Pipeline<'_> {
         })
     }
 
-    /// In nvcc's own order: `NVCC_PREPEND_FLAGS` loses to the crate, and `NVCC_APPEND_FLAGS` wins.
-    fn nvcc_flags(&self, source: Option<&Source>) -> Result<Vec<String>> {
-        let variables = &self.facts.variables;
-        let own = source.map_or(&[][..], |source| &source.flags);
-        let mut flags = Flags::sort(
-            &[&variables.prepend_flags[..], &self.build.flags, own, &variables.append_flags]
-                .concat(),
-        )?
-        .passed;
-        flags.extend(self.build.device_debug.then(|| "-G".to_owned()));
+    /// Both compilers must read one language. nvcc tells the host's which, except in a C++ source,
+    /// where the host compiler may know a dialect that nvcc does not.
+    fn settle_standard(
+        &self,
+        language: Language,
+        flags: &mut Flags,
+        host_flags: &mut Vec<String>,
+    ) -> Result<()> {
+        if language == Language::C {
+            return Ok(());
+        }
+        let of_host = host::values(host_flags, HostRole::Standard).pop();
+        *host_flags = host::without(host_flags, &|arg| arg.role == HostRole::Standard);
+        let typed = self.build.std.as_ref().or(of_host.as_ref());
+        let Some(typed) = typed.filter(|_| !flags.has(Role::Standard)) else { return Ok(()) };
+        let mut chosen = standard(typed)?;
+        if language == Language::Cxx && !self.facts.cargo.host.contains("windows") {
+            let dialect = if typed.to_ascii_lowercase().contains("gnu") { "gnu" } else { "c" };
+            host_flags.push(format!("-std={dialect}{}", &chosen[1..]));
+            chosen = if &*chosen == "c++98" {
+                "c++03".to_owned()
+            } else {
+                chosen.min("c++20".to_owned())
+            };
+        }
+        flags.passed.insert(0, Arg::own(Role::Standard, "-std", Some(&chosen)));
+        Ok(())
+    }
+
+    /// `flags`, and those that the crate's settings stand for.
+    fn with_settings(&self, mut flags: Flags) -> Flags {
+        flags
+            .passed
+            .extend(self.build.device_debug.then(|| Arg::own(Role::DeviceDebug, "-G", None)));
         // Linked code gets its registers in the link, but only ptxas knows the spills.
         if self.reports_resources() && !self.request.flags.lto {
-            flags.push(
-                if self.request.flags.rdc { "-Xptxas=-v" } else { "--resource-usage" }.to_owned(),
-            );
+            flags.passed.push(match self.request.flags.rdc {
+                true => Arg::own(Role::Forward(Tool::Ptxas), "-Xptxas", Some("-v")),
+                false => Arg::own(Role::Plain, "--resource-usage", None),
+            });
         }
-        Ok(flags)
+        flags
     }
 
     pub(super) fn reports_resources(&self) -> bool {
@@ -148,55 +166,49 @@ impl Pipeline<'_> {
         } else if is_library {
             flags.extend([format!("-O{}", cargo.opt_level.replace('z', "s")), "-fPIC".to_owned()]);
         }
-        let from_variables =
-            if language == Language::C { &cargo.c_flags } else { &cargo.cxx_flags };
+        let from_variables = if language == Language::C { &self.flags.c } else { &self.flags.cxx };
         let for_cxx_only = |flag: &&String| {
             flag.starts_with("-stdlib=") || flag.starts_with("-std=") && flag.contains("++")
         };
         let given = host
             .flags
             .iter()
-            .chain(&self.build.host_flags)
+            .chain(&self.flags.host)
             .filter(|flag| language != Language::C || !for_cxx_only(flag));
-        flags.extend(
-            given
-                .chain(from_variables)
-                .map(|flag| flag.trim().to_owned())
-                .filter(|flag| !flag.is_empty()),
-        );
+        flags.extend(given.chain(from_variables).cloned());
         flags
     }
 
     /// nvcc's flags for the device link, which runs in another folder and compiles only its stub.
-    pub(super) fn link_flags(&self, host: &HostCompiler) -> Result<Vec<String>> {
-        let (all, mut flags) = (self.nvcc_flags(None)?, Vec::new());
-        let mut words = all.iter();
-        while let Some(word) = words.next() {
-            match word.as_str() {
-                "-include" | "--pre-include" | "-Xcompiler" | "--compiler-options" => {
-                    _ = words.next()
-                }
-                _ => flags.push(word.clone()),
-            }
-        }
+    pub(super) fn link_flags(&self, host: &HostCompiler) -> Result<Flags> {
+        let mut flags = self.with_settings(self.flags.for_link()?);
+        flags.passed.retain(|arg| arg.role != Role::Forward(Tool::Host));
         if self.reports_resources() {
             let verbose = if self.request.flags.lto { "-Xptxas=-v" } else { "-v" };
-            flags.extend(["-Xnvlink", verbose].map(String::from));
+            flags.passed.push(Arg::own(Role::Forward(Tool::Nvlink), "-Xnvlink", Some(verbose)));
         }
-        let own: &[&str] = match host.family {
-            Family::Msvc if self.facts.cargo.static_crt => &["/MT"],
-            Family::Msvc => &["/MD"],
-            _ => &["-fPIC"],
+        let own = match host.family {
+            Family::Msvc if self.facts.cargo.static_crt => "/MT",
+            Family::Msvc => "/MD",
+            _ => "-fPIC",
         };
         let for_target = host.flags.iter().map(String::as_str);
-        flags.extend(
-            own.iter()
-                .copied()
-                .chain(for_target)
-                .flat_map(|flag| ["-Xcompiler".to_owned(), flag.to_owned()]),
-        );
+        let for_stub =
+            [vec![own], for_target.collect(), overrides(&host.flags, Language::Cuda)].concat();
+        flags.passed.extend(for_stub.into_iter().map(Arg::for_host));
         Ok(flags)
     }
+}
+
+/// What must follow the host compiler's flags, where distributions' usual ones are among them.
+fn overrides(given: &[String], language: Language) -> Vec<&'static str> {
+    let args = host::parse(given);
+    // Rust's linker has no plugin for such objects, and two sources' embedded fatbins would clash.
+    let lto = args.iter().any(|arg| arg.option.starts_with("-flto"));
+    // nvcc's generated code has line markers that the standard does not allow.
+    let pedantic =
+        language == Language::Cuda && args.iter().any(|arg| arg.option.contains("pedantic"));
+    [lto.then_some("-fno-lto"), pedantic.then_some("-Wno-pedantic")].into_iter().flatten().collect()
 }
 
 /// `17`, `C++17` and `gnu++17` as nvcc spells them.

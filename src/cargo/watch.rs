@@ -21,8 +21,7 @@ impl Watcher {
     pub fn new(facts: &Facts) -> Option<Self> {
         let base = facts.cargo.current_dir.clone();
         let out_dir = real(&base.join(facts.cargo.out_dir.as_ref()?));
-        let cache =
-            facts.variables.home.iter().map(|home| crate::compile::cache::folder_in(&real(home)));
+        let cache = facts.variables.home.iter().map(|home| crate::cache::folder_in(&real(home)));
         // With the target folder elsewhere, the package's own folder still holds `Cargo.lock`.
         let busy =
             cache.chain([real(&facts.cargo.temp_dir), real(&base).join("Cargo.lock")]).collect();

@@ -5,19 +5,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
-use super::bytes::{Digest, digest_of};
-use super::cache::{Cache, History, Part};
-use super::edits::Edits;
 use super::job::Job;
-use super::memo::{Memo, lock};
-use super::process;
-use super::roots::{Roots, Tie};
-use super::search::Search;
-use super::stamp::Stamp;
+use crate::cache::{
+    Cache, Digest, Edits, History, Part, PathDependence, PathMap, Search, Stamp, digest_of,
+};
 use crate::error::Result;
 use crate::generate::target_header::TARGET_HEADER;
 use crate::util::files;
+use crate::util::memo::{Memo, lock};
+use crate::util::process::{self, Failure};
+use crate::util::watchdog::Watchdog;
+
+/// How long a compiler may take to answer a question about itself.
+const PROBE_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Context<'a> {
     pub job: &'a Job<'a>,
@@ -34,8 +36,9 @@ pub struct Context<'a> {
     pub names_list: Memo<bool>,
     pub launcher_failed: AtomicBool,
     pub notes: Mutex<Vec<String>>,
-    /// The files that were read, and the folders where a new header would be found.
+    /// What Cargo is to watch, beside the searches' folders.
     pub watched: Mutex<BTreeSet<String>>,
+    pub watchdog: Watchdog,
     contents: Memo<String>,
     host_identity: OnceLock<String>,
 }
@@ -47,10 +50,13 @@ impl<'a> Context<'a> {
         history: History,
         edits: Edits,
     ) -> Result<Self> {
+        let variables = &job.facts.variables;
+        let shared = variables.home.as_deref().filter(|_| variables.cache);
+        let shared = shared.map(|home| (home, variables.cache_size));
         let context = Self {
             job,
             scratch,
-            cache: Cache::open(&job.facts.variables, job.own_store.as_deref(), scratch),
+            cache: Cache::open(shared, job.own_store.as_deref(), scratch),
             history,
             edits,
             started: Stamp::of(scratch),
@@ -59,6 +65,7 @@ impl<'a> Context<'a> {
             launcher_failed: AtomicBool::new(false),
             notes: Mutex::default(),
             watched: Mutex::default(),
+            watchdog: Watchdog::start(scratch),
             contents: Memo::default(),
             host_identity: OnceLock::new(),
         };
@@ -74,10 +81,44 @@ impl<'a> Context<'a> {
     }
 
     /// The folders that differ between checkouts.
-    pub fn roots(&self) -> Roots {
+    pub fn paths(&self) -> PathMap {
         let cargo = &self.job.facts.cargo;
-        let roots = Roots::default().with("checkout", Some(&cargo.current_dir), Tie::Checkout);
-        roots.with("out", cargo.out_dir.as_deref(), Tie::CheckoutAndOutDir)
+        let paths =
+            PathMap::default().with("checkout", Some(&cargo.current_dir), PathDependence::Checkout);
+        paths.with("out", cargo.out_dir.as_deref(), PathDependence::CheckoutAndOutDir)
+    }
+
+    /// Runs a tool that is not to outlive the build.
+    pub fn run(&self, command: &mut Command) -> Result<String, Failure> {
+        self.watchdog.adopt(command.env("TMPDIR", self.scratch));
+        process::run(command)
+    }
+
+    /// The same for a question, which has a time limit.
+    pub fn probe(&self, command: &mut Command) -> Result<String, Failure> {
+        self.watchdog.adopt(command.env("TMPDIR", self.scratch));
+        process::probe(command, PROBE_LIMIT)
+    }
+
+    /// Notes that a tool reads one of the user's files.
+    pub fn watch(&self, file: &str) {
+        self.edits.watch(file);
+        lock(&self.watched).insert(file.to_owned());
+    }
+
+    /// Watches files that flags name. Returns each with its digest, one a line.
+    pub fn named_files(&self, paths: &[String]) -> String {
+        let line = |path: &String| {
+            self.watch(path);
+            let digest = self.content(&self.job.checkout().join(path));
+            format!("{} {digest}\n", self.paths().normalize(path))
+        };
+        paths.iter().map(line).collect()
+    }
+
+    /// The searches so far.
+    pub fn searches(&self) -> Vec<Arc<Search>> {
+        self.searches.entries().into_iter().filter_map(|(_, asked)| Some(asked.ok()?.0)).collect()
     }
 
     pub fn note(&self, note: String) {
@@ -109,9 +150,8 @@ impl<'a> Context<'a> {
         self.host_identity.get_or_init(|| {
             let host = self.job.host;
             let part = |name: &str| {
-                let answer = process::run(
-                    Command::new(&host.program).arg(format!("-print-prog-name={name}")),
-                );
+                let answer =
+                    self.probe(Command::new(&host.program).arg(format!("-print-prog-name={name}")));
                 let path = PathBuf::from(answer.unwrap_or_default().trim());
                 self.content(&host.program.parent().unwrap_or(Path::new("")).join(path))
             };

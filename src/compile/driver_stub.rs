@@ -7,12 +7,12 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use super::process;
 use crate::detect::components::Component;
 use crate::detect::{HostCompiler, Toolkit};
 use crate::error::{Error, Result};
 use crate::plan::GET_CUBUILD;
 use crate::util::files;
+use crate::util::process;
 
 /// A library that comes with the driver.
 #[derive(Clone, Copy, Debug)]

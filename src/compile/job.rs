@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::analysis;
 use crate::arch::{Gencode, Target};
 use crate::detect::{Facts, HostCompiler, Toolkit};
+use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
 
 /// One output and its sources.
@@ -21,19 +21,47 @@ pub struct Job<'a> {
     /// Whether that link optimises.
     pub lto: bool,
     /// nvcc's flags for that link.
-    pub link_flags: Vec<String>,
+    pub link_flags: Flags,
+    /// The program that makes static libraries, with its own arguments.
+    pub archiver: Vec<String>,
     /// The user's include folders.
     pub includes: Vec<String>,
     /// The texts of `<cubuild/target.h>`: one for each set of images.
     pub headers: Vec<String>,
     pub units: Vec<Unit>,
-    /// What to learn from the compiler's intermediate files.
-    pub analysis: analysis::Wanted,
+    /// Whether each device pass is to leave PTX, which LTO alone does not.
+    pub needs_ptx: bool,
+    /// Whether only the observer's results are wanted, so that the sources need not link.
+    pub observe_only: bool,
+    /// Where `--keep` leaves its files, unless `--keep-dir` says.
+    pub keep_dir: PathBuf,
     /// Where steps are kept when the shared cache is off or unusable.
     pub own_store: Option<PathBuf>,
 }
 
-/// One source.
+impl Job<'_> {
+    /// Whether nvcc's module id is in the product, whatever the source says.
+    pub fn always_needs_id(&self) -> bool {
+        self.output == Output::Library || self.rdc
+    }
+
+    pub fn is_on_windows(&self) -> bool {
+        self.facts.cargo.host.contains("windows")
+    }
+
+    /// The folder that the user's relative paths start from.
+    pub fn checkout(&self) -> &Path {
+        &self.facts.cargo.current_dir
+    }
+
+    /// Those of `paths` that are files.
+    pub fn existing(&self, mut paths: Vec<String>) -> Vec<String> {
+        paths.retain(|path| self.checkout().join(path).is_file());
+        paths
+    }
+}
+
+/// A translation unit: one source, with its settings.
 #[derive(Clone, Debug)]
 pub struct Unit {
     /// Its path as the user gave it, which is what `__FILE__` and diagnostics show.
@@ -43,7 +71,7 @@ pub struct Unit {
     pub language: Language,
     pub pairs: Vec<Gencode>,
     /// Flags that nvcc interprets.
-    pub nvcc_flags: Vec<String>,
+    pub flags: Flags,
     /// Flags for every run of the host compiler.
     pub host_flags: Vec<String>,
     /// `NAME` or `NAME=value`.
@@ -60,42 +88,14 @@ impl Unit {
         archs.dedup();
         archs
     }
-}
 
-/// What a source is written in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Language {
-    Cuda,
-    Cxx,
-    C,
-    Ptx,
-}
-
-impl Language {
-    /// The language that a file's extension stands for.
-    pub fn of(path: &Path) -> Option<Self> {
-        let extension = path.extension()?.to_str()?;
-        match &*extension.to_ascii_lowercase() {
-            "cu" => Some(Self::Cuda),
-            "cpp" | "cc" | "cxx" | "c++" => Some(Self::Cxx),
-            "c" => Some(if extension == "C" { Self::Cxx } else { Self::C }),
-            "ptx" => Some(Self::Ptx),
-            _ => None,
-        }
+    /// The user's flags as the host compiler gets them, by either way.
+    pub fn all_host_flags(&self) -> Vec<String> {
+        [self.host_flags.clone(), self.flags.for_preprocessor()].concat()
     }
 
-    /// The extension that tells nvcc so.
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Cuda => "cu",
-            Self::Cxx => "cpp",
-            Self::C => "c",
-            Self::Ptx => "ptx",
-        }
-    }
-
-    /// Whether such a source holds device code.
-    pub fn is_device(self) -> bool {
-        matches!(self, Self::Cuda | Self::Ptx)
+    /// Whether a flag or a define passes `test`, as the text of a source might.
+    pub fn any_flag(&self, test: fn(&[u8]) -> bool) -> bool {
+        self.all_host_flags().iter().chain(&self.defines).any(|flag| test(flag.as_bytes()))
     }
 }

@@ -1,64 +1,80 @@
 //! The host compiler's `-E`, which runs only when a file changed or a later step needs its text.
 
 use std::collections::HashSet;
+use std::fs;
 use std::sync::Arc;
 
-use super::bytes::{Digest, digest_of};
-use super::dryrun::Step;
-use super::manifest::{Manifest, Run, names_arch_list};
-use super::memo::lock;
-use super::process;
-use super::roots::each_marker;
-use super::search::Search;
-use super::unit::{State, UnitBuild};
+use super::workdir::Workdir;
+use super::{header_search, runtime_headers};
+use crate::cache::{Cause, Digest, Manifest, Run, Search, digest_of};
 use crate::error::{Error, Result};
+use crate::nvcc::dryrun::Step;
+use crate::nvcc::host::{self, HostRole};
+use crate::util::bytes::contains;
 use crate::util::files;
+use crate::util::markers::each_marker;
+use crate::util::memo::lock;
 
 const LIST: &str = "-D__CUDA_ARCH_LIST__=";
 
-/// One preprocessing command, ready to be looked up or run.
-struct Pass<'a> {
-    step: &'a Step,
-    args: Vec<String>,
-    search: Arc<Search>,
-    causes: Vec<(String, String)>,
+/// The digest of the output of `step`, if direct mode knows it.
+pub fn look_up(dir: &Workdir<'_>, step: &Step) -> Result<Option<Digest>> {
+    let pass = Pass::new(dir, step)?;
+    let (history, source, label) = (&dir.context.history, &dir.unit.source, &pass.label);
+    match dir.inputs.untracked().map_or_else(|| pass.manifest().find(), |why| Err(Some(why))) {
+        Ok(run) => return pass.accept(run).map(Some),
+        Err(Some(change)) => history.explain(source, label, &change),
+        Err(None) => history.missed(&dir.context.cache, source, label, &pass.causes),
+    }
+    Ok(None)
 }
 
-impl UnitBuild<'_> {
-    /// Learns the digest of the output of the step at `index`.
-    pub(super) fn preprocess(&self, index: usize) -> Result<()> {
-        let pass = self.pass(index)?;
-        let (manifest, label) = (self.manifest(&pass), pass.step.kind.to_string());
-        let (history, source) = (&self.context.history, &self.unit.source);
-        let (digest, state) = match manifest.find() {
-            Ok(run) => {
-                manifest.track(&run.read);
-                self.say(&label, run.messages);
-                (run.result, State::Unmade(index))
-            }
-            Err(change) => {
-                match change {
-                    Some(change) => history.explain(source, &label, &change),
-                    None => history.missed(&self.context.cache, source, &label, &pass.causes),
-                }
-                (self.run_pass(&pass)?, State::OnDisk)
-            }
-        };
-        pass.step.outputs.iter().for_each(|name| self.set(name, digest, state));
-        Ok(())
+/// Writes the output of `step`, and returns its digest.
+pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
+    let (context, pass) = (dir.context, Pass::new(dir, step)?);
+    files::create_folder(&dir.folder)?;
+    let messages = context.run(&mut dir.command(step, &pass.args)).or_else(|failure| {
+        runtime_headers::check(dir, &dir.inputs.track_reachable(&pass.search))?;
+        Err(dir.fail(&pass.label, &failure))
+    })?;
+    let text = files::read(&dir.folder.join(&step.outputs[0]))?;
+    let (mut read, mut seen) = (vec![dir.unit.source.clone()], HashSet::new());
+    let mut has_markers = false;
+    each_marker(&text, |marker| {
+        has_markers = true;
+        read.extend(marker.opened_file().filter(|file| seen.insert(file.clone())))
+    });
+    if !has_markers {
+        let message = format!(
+            "the preprocessor named no header of `{}`, so none could be tracked",
+            dir.unit.source
+        );
+        return Err(Error::new(message).hint("remove `-P` from CXXFLAGS and the host flags"));
     }
-
-    /// Writes the output of the step at `index`, and returns its digest.
-    pub(super) fn preprocess_now(&self, index: usize) -> Result<Digest> {
-        self.run_pass(&self.pass(index)?)
+    pass.search.add_twins(&mut read);
+    let normalized = dir.paths.normalize_markers(&text);
+    let run = Run { result: blake3::hash(&normalized), messages, read };
+    if context.cache.is_on() && dir.inputs.untracked().is_none() {
+        let dependence = dir.paths.dependence_of(&normalized);
+        pass.manifest().add(&run, dependence, pass.reads_list(&run.read), context.started);
     }
+    pass.accept(run)
+}
 
-    fn pass(&self, index: usize) -> Result<Pass<'_>> {
-        let step = self.plan().and_then(|plan| plan.steps.get(index));
-        let step = step.ok_or_else(|| Error::new("a preprocessing step is missing"))?;
-        let args = self.args_of(step);
-        let (search, setup) = self.search_of(step, &args)?;
-        let mut host_setup = lock(&self.host_setup);
+/// One preprocessing command, ready to be looked up or run.
+struct Pass<'a> {
+    dir: &'a Workdir<'a>,
+    label: String,
+    args: Vec<String>,
+    search: Arc<Search>,
+    causes: Vec<Cause>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(dir: &'a Workdir<'a>, step: &Step) -> Result<Self> {
+        let args = dir.args_of(step);
+        let (search, setup) = header_search::of_step(dir, step, &args)?;
+        let mut host_setup = lock(&dir.inputs.host_setup);
         if host_setup.is_empty() {
             *host_setup = setup.to_string();
         }
@@ -66,112 +82,43 @@ impl UnitBuild<'_> {
         let keyed: Vec<String> =
             args.iter().filter(|arg| !arg.starts_with(LIST)).cloned().collect();
         let causes = [
-            ("the host compiler", self.context.host_identity().to_owned()),
+            ("the host compiler", dir.context.host_identity().to_owned()),
             ("its include folders or built-in macros", setup.to_string()),
-            ("the environment", self.context.compiler_env()),
-            ("the flags", self.portable_args(&keyed)),
+            ("the environment", dir.context.compiler_env()),
+            ("the flags", dir.normalized_args(&keyed)),
         ];
-        Ok(Pass {
-            step,
-            args,
-            search,
-            causes: causes.map(|(name, text)| (name.to_owned(), text)).into(),
-        })
+        let mut causes = causes.map(|(name, text)| (name.to_owned(), text)).to_vec();
+        causes.extend(dir.inputs.named_by_host_flags());
+        Ok(Self { dir, label: step.phase.to_string(), args, search, causes })
     }
 
-    fn manifest<'b>(&'b self, pass: &'b Pass<'_>) -> Manifest<'b> {
-        let forced =
-            pass.args.windows(2).filter(|pair| pair[0] == "-include" || pair[0] == "-imacros");
+    fn manifest(&self) -> Manifest<'_> {
         Manifest {
-            build: self,
-            key: digest_of(pass.causes.iter().flat_map(|(name, text)| [name, text])),
-            search: &pass.search,
-            list: pass.args.iter().find_map(|arg| arg.strip_prefix(LIST)).unwrap_or_default(),
-            forced: forced.map(|pair| pair[1].clone()).collect(),
+            cache: &self.dir.context.cache,
+            paths: &self.dir.paths,
+            key: digest_of(self.causes.iter().flat_map(|(name, text)| [name, text])),
+            search: &self.search,
+            list: self.args.iter().find_map(|arg| arg.strip_prefix(LIST)).unwrap_or_default(),
+            forced: host::values(&self.args, HostRole::Forced),
         }
     }
 
-    fn run_pass(&self, pass: &Pass<'_>) -> Result<Digest> {
-        let label = pass.step.kind.to_string();
-        files::create_folder(&self.folder)?;
-        let manifest = self.manifest(pass);
-        let messages = process::run(&mut self.command(pass.step, &pass.args));
-        let messages = messages.inspect_err(|_| manifest.track_failure());
-        let messages = messages.map_err(|failure| self.failed(&label, &failure))?;
-        let text = files::read(&self.folder.join(&pass.step.outputs[0]))?;
-        let (mut read, mut seen) = (vec![self.unit.source.clone()], HashSet::new());
-        each_marker(&text, |marker| {
-            read.extend(marker.opened_file().filter(|file| seen.insert(file.clone())))
-        });
-        if read.len() == 1 && self.unit.language.is_device() {
-            let message = format!(
-                "the preprocessor named no header of `{}`, so none could be tracked",
-                self.unit.source
-            );
-            return Err(Error::new(message).hint("remove `-P` from CXXFLAGS and the host flags"));
-        }
-        pass.search.add_twins(&mut read);
-        let portable = self.roots.hide_in_markers(&text);
-        let run = Run { result: blake3::hash(&portable), messages, read };
-        let args_name_list =
-            pass.args.iter().any(|arg| !arg.starts_with(LIST) && names_arch_list(arg.as_bytes()));
-        manifest.add(&run, self.roots.tie_of(&portable), args_name_list);
-        manifest.track(&run.read);
-        self.say(&label, run.messages);
+    /// Whether the pass could expand `__CUDA_ARCH_LIST__`.
+    fn reads_list(&self, read: &[String]) -> bool {
+        let context = self.dir.context;
+        let names_list = |text: &[u8]| contains(text, b"ARCH_LIST__");
+        let in_file = |path: &String| {
+            let text = || fs::read(context.job.checkout().join(path));
+            context.names_list.get(path, || text().map_or(true, |text| names_list(&text)))
+        };
+        self.args.iter().any(|arg| !arg.starts_with(LIST) && names_list(arg.as_bytes()))
+            || read.iter().any(in_file)
+    }
+
+    fn accept(&self, run: Run) -> Result<Digest> {
+        self.dir.inputs.track(&self.search, &run.read);
+        runtime_headers::check(self.dir, &run.read)?;
+        self.dir.say(&self.label, run.messages);
         Ok(run.result)
-    }
-
-    /// Asks the compiler where it looks for headers with these flags, and what it predefines.
-    fn search_of(&self, step: &Step, args: &[String]) -> Result<(Arc<Search>, Digest)> {
-        let mut probe: Vec<String> = Vec::new();
-        let mut words = args.iter();
-        while let Some(word) = words.next() {
-            match word.as_str() {
-                "-D" | "-U" | "-include" | "-imacros" | "-o" => _ = words.next(),
-                _ if word.starts_with("-D") || *word == self.unit.source => {}
-                _ => probe.push(word.clone()),
-            }
-        }
-        probe.extend(["-dM", "-Wp,-v", "/dev/null"].map(String::from));
-        self.context.searches.get(&probe.join("\0"), || {
-            let answer = process::run(self.command(step, &probe).env("LC_ALL", "C"));
-            let answer = answer.map_err(|failure| self.failed("the host compiler", &failure))?;
-            // The order of the macros varies from run to run.
-            let (mut macros, search): (Vec<&str>, Vec<&str>) =
-                answer.lines().partition(|line| line.starts_with("#define"));
-            macros.sort_unstable();
-            let setup = digest_of([macros.join("\n"), self.roots.hide(&search.join("\n"))]);
-            Ok((Arc::new(self.read_search(&search, &probe)), setup))
-        })
-    }
-
-    fn read_search(&self, answer: &[&str], args: &[String]) -> Search {
-        let job = self.context.job;
-        let base = &job.facts.cargo.current_dir;
-        let (mut folders, mut system) = (Vec::new(), Vec::new());
-        for line in answer {
-            let missing =
-                || line.strip_prefix("ignoring nonexistent directory \"")?.strip_suffix('"');
-            let Some(folder) = line.strip_prefix(' ').or_else(missing) else { continue };
-            // gcc reports a system header by its real path where that is shorter.
-            let real = base.join(folder).canonicalize().ok();
-            let forms = [
-                Some(folder),
-                real.as_ref().and_then(|real| real.to_str()).filter(|real| *real != folder),
-            ];
-            let forms = forms.into_iter().flatten().map(str::to_owned);
-            let is_named = args.iter().any(|arg| arg.ends_with(folder))
-                || job
-                    .facts
-                    .variables
-                    .compiler_env
-                    .iter()
-                    .any(|variable| variable.value.contains(folder));
-            if !is_named || real.as_ref().is_some_and(|real| job.toolkit.include.contains(real)) {
-                system.extend(forms.clone());
-            }
-            folders.extend(forms);
-        }
-        Search::new(base, folders, system, self.context.scratch)
     }
 }

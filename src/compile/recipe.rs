@@ -5,12 +5,15 @@
 
 use std::path::Path;
 
-use super::artifact;
-use super::dryrun::{Dryrun, Kind, Step};
-use super::job::{Job, Language, Unit};
-use super::{nvcc, process};
-use crate::arch::{Gencode, Image};
+use super::command;
+use super::context::Context;
+use super::job::{Job, Unit};
+use crate::arch::{Gencode, Image, Target};
 use crate::error::{Error, Result};
+use crate::hints;
+use crate::nvcc::dryrun::{Dryrun, Phase, Step};
+use crate::nvcc::options::Role;
+use crate::nvcc::{Language, intermediates};
 use crate::plan::Output;
 use crate::util::text::{join, truncate};
 
@@ -19,53 +22,86 @@ pub const INCLUDES: &str = "-I/@cubuild-includes";
 pub const DEFINES: &str = "CUBUILD_DEFINES_GO_HERE";
 pub const HOST_FLAGS: &str = "-DCUBUILD_HOST_FLAGS_GO_HERE";
 
+/// nvcc's macros that make headers take the host compiler for nvcc.
+pub const NVCC_MACROS: [&str; 3] =
+    ["__NVCC__", "__NVCC_DIAG_PRAGMA_SUPPORT__", "__CUDACC_DEVICE_ATOMIC_BUILTINS__"];
+
 /// How a source is built.
 #[derive(Clone, Debug)]
-pub enum Recipe {
-    Steps(Dryrun),
-    /// By one run of nvcc, with the reason if that is unexpected.
-    Whole(Option<String>),
+pub struct Recipe {
+    /// nvcc's steps, if they are understood. They serve an observer in single-call mode too.
+    pub dryrun: Option<Dryrun>,
+    /// Whether nvcc is called to run the steps itself.
+    pub single_call: bool,
 }
 
 impl Recipe {
     /// Sources with the same text here have the same recipe.
-    pub fn kind_of(unit: &Unit) -> String {
-        format!("{:?} {:?} {:?}", unit.language, unit.pairs, unit.nvcc_flags)
+    pub fn key(unit: &Unit) -> String {
+        format!("{:?} {:?} {:?}", unit.language, unit.pairs, unit.flags.words(&[]))
     }
 
-    pub fn ask(job: &Job<'_>, unit: &Unit) -> Result<Self> {
-        if unit.language == Language::Ptx || job.facts.cargo.host.contains("windows") {
-            return Ok(Self::Whole(None));
+    /// Asks nvcc for its steps, and chooses the mode.
+    pub fn ask(context: &Context<'_>, unit: &Unit) -> Result<Self> {
+        let job = context.job;
+        if unit.language == Language::Ptx || job.is_on_windows() {
+            return Ok(Self { dryrun: None, single_call: true });
         }
-        let mut command = nvcc::command(job);
-        command.args(["--dryrun", "--keep", "--keep-dir", "."]);
-        command.args([INCLUDES, "-D", DEFINES, "-Xcompiler", HOST_FLAGS]);
-        command.args(nvcc::unit_flags(job, unit, &known_pairs(job, unit)));
-        command.arg(format!("{SOURCE}{}", unit.language.extension()));
-        command.args(["-o", &format!("./{}", nvcc::product(job))]);
-        let text = process::run(&mut command).map_err(|failure| {
-            let error = Error::new(format!("nvcc refuses the flags of `{}`", unit.source));
-            let error = error.detail("flags", truncate(&unit.nvcc_flags.join(" ")));
-            super::hints::explain(failure.add_to(error), job, &failure)
-        })?;
-        let not_understood = |what: &str| {
-            let why =
-                "its plan is not understood, so nvcc runs whole, with less sharing and caching";
-            Self::Whole(Some(format!("CUDA {}: {why} ({})", job.toolkit.version(), truncate(what))))
+        let dryrun = fit(&dry_run(context, unit)?, job, unit)?;
+        let input = job.existing(unit.flags.possible_inputs()).into_iter().next();
+        let reason = match (&dryrun, unit.flags.uncacheable(), input) {
+            // A C or C++ source has one step, which is all that nvcc would run.
+            (Ok(_), None, _) if unit.language != Language::Cuda => {
+                return Ok(Self { dryrun: dryrun.ok(), single_call: false });
+            }
+            (_, Some(arg), _) if arg.role == Role::Unknown => Some(format!(
+                "cubuild does not know the flag `{}`, so nothing is cached",
+                arg.text()
+            )),
+            (_, Some(arg), _) => Some(format!("with the flag `{}`, nothing is cached", arg.text())),
+            (Err(what), ..) => Some(format!(
+                "the dry run of CUDA {} is not understood ({})",
+                job.toolkit.version(),
+                truncate(what)
+            )),
+            (_, _, Some(file)) => Some(format!("a flag makes a tool read `{}`", truncate(&file))),
+            _ => None,
         };
-        let mut plan = match Dryrun::parse(&text) {
-            Ok(plan) => plan,
-            Err(line) => return Ok(not_understood(&line)),
-        };
-        let fitted = match unit.language {
-            Language::Cuda => fit_cuda(&mut plan, job, unit)?,
-            _ => split_host_compile(&mut plan, unit.language),
-        };
-        Ok(match fitted.and_then(|()| locate_programs(&mut plan, job)) {
-            Some(()) => Self::Steps(plan),
-            None => not_understood("a step is missing"),
-        })
+        reason.iter().for_each(|reason| context.note(format!("single-call mode: {reason}")));
+        let single_call = reason.is_some() || !job.facts.variables.steps;
+        Ok(Self { dryrun: dryrun.ok(), single_call })
     }
+}
+
+fn dry_run(context: &Context<'_>, unit: &Unit) -> Result<String> {
+    let job = context.job;
+    let mut nvcc = command::nvcc(job);
+    nvcc.args(["--dryrun", "--keep", "--keep-dir", "."]);
+    nvcc.args([INCLUDES, "-D", DEFINES, "-Xcompiler", HOST_FLAGS]);
+    nvcc.args(command::unit_flags(job, unit, &known_pairs(job, unit)));
+    nvcc.arg(format!("{SOURCE}{}", unit.language.extension()));
+    nvcc.args(["-o", &format!("./{}", command::product(job))]);
+    // `--time` would write its table even in a dry run.
+    nvcc.args(unit.flags.words(&[Role::Keep, Role::KeepFolder, Role::Report, Role::LinkInput]));
+    context.probe(&mut nvcc).map_err(|failure| {
+        let error = Error::new(format!("nvcc refuses the flags of `{}`", unit.source));
+        let error = error.detail("flags", truncate(&unit.flags.words(&[]).join(" ")));
+        hints::explain(error, job.toolkit, &failure)
+    })
+}
+
+/// The inner error is what was not understood.
+fn fit(text: &str, job: &Job<'_>, unit: &Unit) -> Result<Result<Dryrun, String>> {
+    let mut dryrun = match Dryrun::parse(text) {
+        Ok(dryrun) => dryrun,
+        Err(line) => return Ok(Err(line)),
+    };
+    let fitted = match unit.language {
+        Language::Cuda => fit_cuda(&mut dryrun, job, unit)?,
+        _ => fit_host_source(&mut dryrun),
+    };
+    let located = fitted.and_then(|()| locate_programs(&mut dryrun, job));
+    Ok(located.map(|()| dryrun).ok_or_else(|| "a step is missing".to_owned()))
 }
 
 /// The pairs to ask nvcc for. One that only `CUBUILD_PTXAS` knows has its architecture stand in.
@@ -80,50 +116,51 @@ fn known_pairs(job: &Job<'_>, unit: &Unit) -> Vec<Gencode> {
     pairs
 }
 
-fn fit_cuda(plan: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Result<Option<()>> {
-    let has = |kind: Kind| plan.steps.iter().any(|step| step.kind == kind);
-    let whole = has(Kind::Bundle) && has(Kind::HostCompile) == (job.output == Output::Library);
-    if !whole || plan.maker_of(artifact::MODULE_ID).is_none() {
+fn fit_cuda(dryrun: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Result<Option<()>> {
+    let has = |phase| dryrun.step(phase).is_some();
+    let is_complete =
+        has(Phase::Bundle) && has(Phase::HostCompile) == (job.output == Output::Library);
+    if !is_complete || dryrun.maker_of(intermediates::MODULE_ID).is_none() {
         return Ok(None);
     }
-    check_images(plan, job, unit)?;
-    if use_other_ptxas(plan, job, unit).is_none() {
+    check_images(dryrun, job, unit)?;
+    if use_other_ptxas(dryrun, job, unit).is_none() {
         return Ok(None);
     }
     for arch in unit.archs().into_iter().filter(|_| !job.lto) {
         if !unit.pairs.contains(&Gencode::of(Image::machine(arch)))
             && unit.pairs.contains(&Gencode::of(Image::ptx(arch)))
         {
-            plan.steps.push(validation(job, arch));
+            dryrun.steps.push(validation(job, arch));
         }
     }
     if matches!(job.output, Output::Cubin | Output::Ptx) {
-        plan.steps.retain(|step| step.kind != Kind::Bundle);
-        plan.steps.iter_mut().for_each(list_own_arch_alone);
+        dryrun.steps.retain(|step| step.phase != Phase::Bundle);
+        dryrun.steps.iter_mut().for_each(list_own_arch_alone);
     }
-    if job.lto && job.analysis.signatures {
-        plan.steps.iter_mut().for_each(also_write_ptx);
+    if job.lto && job.needs_ptx {
+        dryrun.steps.iter_mut().for_each(also_write_ptx);
     }
     // These are `#include`d, so no argument names them.
-    let stub = plan.steps.iter().find(|step| step.kind == Kind::HostFrontEnd);
+    let stub = dryrun.step(Phase::HostFrontEnd);
     let stub = stub.and_then(|step| step.value_of("--stub_file_name")).map(str::to_owned);
-    if let Some(compile) = plan.steps.iter_mut().find(|step| step.kind == Kind::HostCompile) {
+    if let Some(compile) = dryrun.steps.iter_mut().find(|step| step.phase == Phase::HostCompile) {
         compile.inputs.extend(stub.into_iter().chain(["unit.fatbin.c".to_owned()]));
     }
-    let mut inputs = plan.steps.iter().flat_map(|step| &step.inputs);
-    Ok(inputs.all(|name| plan.maker_of(name).is_some()).then_some(()))
+    let mut inputs = dryrun.steps.iter().flat_map(|step| &step.inputs);
+    Ok(inputs.all(|name| dryrun.maker_of(name).is_some()).then_some(()))
 }
 
 /// A step that assembles PTX and keeps nothing.
-pub fn validation(job: &Job<'_>, arch: crate::arch::Target) -> Step {
-    let ptx = artifact::ptx(arch);
+pub fn validation(job: &Job<'_>, arch: Target) -> Step {
+    let ptx = intermediates::ptx(arch);
     let mut args = vec![format!("-arch=sm_{arch}"), format!("./{ptx}"), "-o".to_owned()];
-    args.push(format!("./{}", artifact::of_arch(arch, "unused")));
+    args.push(format!("./{}", intermediates::of_arch(arch, "unused")));
     args.extend(job.rdc.then(|| "--compile-only".to_owned()));
     let program =
         job.toolkit.ptxas.as_ref().map_or("ptxas".into(), |ptxas| ptxas.path.to_string_lossy());
     Step {
-        kind: Kind::Validate(arch),
+        phase: Phase::Validate(arch),
         program: program.into(),
         args,
         inputs: vec![ptx],
@@ -132,13 +169,13 @@ pub fn validation(job: &Job<'_>, arch: crate::arch::Target) -> Step {
 }
 
 /// Wrapper scripts and `nvcc.profile` can add targets that no flag shows.
-fn check_images(plan: &Dryrun, job: &Job<'_>, unit: &Unit) -> Result<()> {
-    let image = |step: &Step| match step.kind {
-        Kind::FrontEnd(arch) => Some(Image::ptx(arch)),
-        Kind::Assemble(pair) => Some(pair.image),
+fn check_images(dryrun: &Dryrun, job: &Job<'_>, unit: &Unit) -> Result<()> {
+    let image = |step: &Step| match step.phase {
+        Phase::FrontEnd(arch) => Some(Image::ptx(arch)),
+        Phase::Assemble(pair) => Some(pair.image),
         _ => None,
     };
-    let mut built: Vec<Image> = plan.steps.iter().filter_map(image).collect();
+    let mut built: Vec<Image> = dryrun.steps.iter().filter_map(image).collect();
     let pairs = known_pairs(job, unit);
     let machine = pairs.iter().map(|pair| pair.image).filter(|_| !job.lto);
     let mut planned: Vec<Image> =
@@ -147,7 +184,7 @@ fn check_images(plan: &Dryrun, job: &Job<'_>, unit: &Unit) -> Result<()> {
         images.sort();
         images.dedup();
     }
-    let bundle = plan.steps.iter().filter(|step| step.kind == Kind::Bundle);
+    let bundle = dryrun.steps.iter().filter(|step| step.phase == Phase::Bundle);
     let bundled =
         bundle.flat_map(|step| &step.args).filter(|arg| arg.starts_with("--image")).count();
     if built == planned && (job.lto || bundled == pairs.len()) {
@@ -160,36 +197,36 @@ fn check_images(plan: &Dryrun, job: &Job<'_>, unit: &Unit) -> Result<()> {
         .hint("name the GPUs in CUBUILD_ARCHS instead"))
 }
 
-fn use_other_ptxas(plan: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Option<()> {
+fn use_other_ptxas(dryrun: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Option<()> {
     let Some(ptxas) =
         job.toolkit.ptxas.as_ref().filter(|_| job.toolkit.other_ptxas_targets.is_some())
     else {
         return Some(());
     };
     let bundled = |image: Image| {
-        format!("--image3=kind=elf,sm={},file=./{}", image.target(), artifact::image(image))
+        format!("--image3=kind=elf,sm={},file=./{}", image.target(), intermediates::image(image))
     };
     for pair in unit.pairs.iter().filter(|pair| !job.toolkit.targets.contains(&pair.image.target()))
     {
         let stand_in = Gencode::of(Image::machine(pair.arch));
-        let place = plan.steps.iter().position(|step| step.kind == Kind::Assemble(stand_in))?;
-        let mut step = Step { kind: Kind::Assemble(*pair), ..plan.steps[place].clone() };
-        step.rename(&artifact::image(stand_in.image), &artifact::image(pair.image));
+        let place = dryrun.steps.iter().position(|step| step.phase == Phase::Assemble(stand_in))?;
+        let mut step = Step { phase: Phase::Assemble(*pair), ..dryrun.steps[place].clone() };
+        step.rename(&intermediates::image(stand_in.image), &intermediates::image(pair.image));
         *step.args.iter_mut().find(|arg| arg.starts_with("-arch="))? =
             format!("-arch={}", pair.image);
-        plan.steps.insert(place, step);
-        let bundle = plan.steps.iter_mut().find(|step| step.kind == Kind::Bundle)?;
+        dryrun.steps.insert(place, step);
+        let bundle = dryrun.steps.iter_mut().find(|step| step.phase == Phase::Bundle)?;
         let place = bundle.args.iter().position(|arg| *arg == bundled(stand_in.image))?;
         bundle.args.insert(place + 1, bundled(pair.image));
-        bundle.inputs.push(artifact::image(pair.image));
+        bundle.inputs.push(intermediates::image(pair.image));
     }
     for unwanted in known_pairs(job, unit).into_iter().filter(|pair| !unit.pairs.contains(pair)) {
-        plan.steps.retain(|step| step.kind != Kind::Assemble(unwanted));
-        let bundle = plan.steps.iter_mut().find(|step| step.kind == Kind::Bundle)?;
+        dryrun.steps.retain(|step| step.phase != Phase::Assemble(unwanted));
+        let bundle = dryrun.steps.iter_mut().find(|step| step.phase == Phase::Bundle)?;
         bundle.args.retain(|arg| *arg != bundled(unwanted.image));
-        bundle.inputs.retain(|name| *name != artifact::image(unwanted.image));
+        bundle.inputs.retain(|name| *name != intermediates::image(unwanted.image));
     }
-    for step in plan.steps.iter_mut().filter(|step| matches!(step.kind, Kind::Assemble(_))) {
+    for step in dryrun.steps.iter_mut().filter(|step| matches!(step.phase, Phase::Assemble(_))) {
         step.program = ptxas.path.to_string_lossy().into_owned();
     }
     Some(())
@@ -197,58 +234,45 @@ fn use_other_ptxas(plan: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Option<()> 
 
 /// Launchers are held against the PTX, which LTO alone does not make. It is not shipped.
 fn also_write_ptx(step: &mut Step) {
-    let Kind::FrontEnd(arch) = step.kind else { return };
+    let Phase::FrontEnd(arch) = step.phase else { return };
     let Some(place) = step.args.windows(2).position(|pair| pair == ["-lto", "-o"]) else { return };
-    let ptx = artifact::ptx(arch);
+    let ptx = intermediates::ptx(arch);
     step.args.splice(place..place + 2, ["-o".to_owned(), format!("./{ptx}"), "-olto".to_owned()]);
     step.outputs.push(ptx);
 }
 
 /// `nvcc -cubin` and `nvcc -ptx` know of one architecture at a time.
 fn list_own_arch_alone(step: &mut Step) {
-    let Kind::Preprocess(Some(arch)) = step.kind else { return };
+    let Phase::Preprocess(Some(arch)) = step.phase else { return };
     for arg in step.args.iter_mut().filter(|arg| arg.starts_with("-D__CUDA_ARCH_LIST__=")) {
         *arg = format!("-D__CUDA_ARCH_LIST__={}0", arch.capability.number());
     }
 }
 
-/// C and C++ get a preprocessing step too: it is what shows which headers they read.
-fn split_host_compile(plan: &mut Dryrun, language: Language) -> Option<()> {
-    let [whole] = plan.steps.as_slice() else { return None };
-    let mut preprocess = Step { kind: Kind::Preprocess(None), ..whole.clone() };
+/// C and C++ get a preprocessing step too, which shows the headers that they read. The compile
+/// still reads the source itself: without its comments and macros, it would draw other warnings.
+fn fit_host_source(dryrun: &mut Dryrun) -> Option<()> {
+    let [compile] = dryrun.steps.as_mut_slice() else { return None };
+    compile.args.retain(|arg| {
+        let name = arg.strip_prefix("-D").and_then(|define| define.split('=').next());
+        !name.is_some_and(|name| NVCC_MACROS.contains(&name))
+    });
+    let mut preprocess = Step { phase: Phase::Preprocess(None), ..compile.clone() };
     *preprocess.args.iter_mut().find(|arg| *arg == "-c")? = "-E".to_owned();
-    preprocess.rename(artifact::OBJECT, artifact::HOST_PASS);
-
-    let mut compile =
-        Step { args: Vec::new(), inputs: preprocess.outputs.clone(), ..whole.clone() };
-    let preprocessed = if language == Language::C { "cpp-output" } else { "c++-cpp-output" };
-    let mut args = whole.args.iter();
-    while let Some(arg) = args.next() {
-        match arg.as_str() {
-            "-x" | "-D" | "-U" | "-isystem" | "-include" => _ = args.next(),
-            _ if arg.starts_with(SOURCE) => {
-                compile.args.extend([
-                    "-x".into(),
-                    preprocessed.into(),
-                    format!("./{}", artifact::HOST_PASS),
-                ]);
-            }
-            _ if arg != HOST_FLAGS && (arg.starts_with("-I") || arg.starts_with("-D")) => {}
-            _ => compile.args.push(arg.clone()),
-        }
-    }
-    plan.steps = vec![preprocess, compile];
+    preprocess.rename(intermediates::OBJECT, intermediates::HOST_PASS);
+    compile.inputs.clone_from(&preprocess.outputs);
+    dryrun.steps.insert(0, preprocess);
     Some(())
 }
 
 /// Keys hold each program's content, so each must be found here rather than by the system.
-fn locate_programs(plan: &mut Dryrun, job: &Job<'_>) -> Option<()> {
-    let path = plan.var("PATH").unwrap_or_default().to_owned();
-    for step in plan.steps.iter_mut().filter(|step| !step.program.contains('/')) {
+fn locate_programs(dryrun: &mut Dryrun, job: &Job<'_>) -> Option<()> {
+    let path = dryrun.var("PATH").unwrap_or_default().to_owned();
+    for step in dryrun.steps.iter_mut().filter(|step| !step.program.contains('/')) {
         let folders =
             path.split(':').map(Path::new).chain(job.toolkit.bin.iter().map(|bin| bin.as_path()));
         let found = folders.map(|folder| folder.join(&step.program)).find(|file| file.is_file())?;
-        step.program = job.facts.cargo.current_dir.join(found).to_str()?.to_owned();
+        step.program = job.checkout().join(found).to_str()?.to_owned();
     }
     Some(())
 }

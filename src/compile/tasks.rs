@@ -3,29 +3,31 @@
 use std::cmp::Reverse;
 use std::fs;
 
-use super::artifact::MODULE_ID;
-use super::dryrun::{Dryrun, Kind};
-use super::front_end::always_needs_id;
+use super::compilation::Compilation;
 use super::job::Job;
-use super::roots::Tie;
+use super::observer::Observer;
 use super::schedule::{self, Turn};
-use super::unit::UnitBuild;
+use super::{front_end, nvcc_call, single_call, step};
+use crate::cache::PathDependence;
 use crate::detect;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::nvcc::dryrun::{Dryrun, Phase};
+use crate::nvcc::intermediates::MODULE_ID;
 
 /// Runs every step, and calls `conclude` with each source's number as soon as its own are done.
 pub fn run(
     job: &Job<'_>,
-    builds: &[UnitBuild<'_>],
+    sources: &[Compilation<'_>],
+    observer: &dyn Observer,
     conclude: &(dyn Fn(usize) -> Result<()> + Sync),
 ) -> Result<()> {
-    let mut order: Vec<usize> = (0..builds.len()).collect();
-    order.sort_by_cached_key(|index| Reverse(weight(&builds[*index])));
+    let mut order: Vec<usize> = (0..sources.len()).collect();
+    order.sort_by_cached_key(|index| Reverse(weight(&sources[*index])));
     // Each task is a source, the number of its first task, and its place among that source's.
     let (mut tasks, mut needs) = (Vec::new(), Vec::<Vec<usize>>::new());
     for index in order {
         let first = tasks.len();
-        let mut own = builds[index].plan().map_or(vec![Vec::new()], |plan| needs_of(job, plan));
+        let mut own = steps_of(&sources[index]).map_or(vec![Vec::new()], |it| needs_of(job, it));
         own.push((0..own.len()).collect());
         for (place, needed) in own.into_iter().enumerate() {
             tasks.push((index, first, place));
@@ -34,53 +36,69 @@ pub fn run(
     }
     schedule::run(&needs, job.facts.cargo.jobs, detect::jobserver(), &|task| {
         let (index, first, place) = tasks[task];
-        let build = &builds[index];
-        let turn = match build.plan() {
-            Some(plan) if place < plan.steps.len() => run_step(build, plan, place)?,
-            None if place == 0 => build.run_whole().map(|()| Turn::Done)?,
+        let source = &sources[index];
+        let report = |phase: Option<Phase>, error: Error| {
+            let label = phase.map_or(nvcc_call::LABEL.to_owned(), |phase| phase.to_string());
+            match source.dir.failure_of(&label) {
+                Some(output) => observer.failed(source, phase, &output, error),
+                None => error,
+            }
+        };
+        let turn = match steps_of(source) {
+            Some(dryrun) if place < dryrun.steps.len() => run_step(source, dryrun, place)
+                .map_err(|error| report(Some(dryrun.steps[place].phase), error))?,
+            None if place == 0 => single_call::run(source)
+                .map(|()| Turn::Done)
+                .map_err(|error| report(None, error))?,
             _ => conclude(index).map(|()| Turn::Done)?,
         };
         Ok(match turn {
             Turn::After(other) => Turn::After(first + other),
             Turn::Done => {
-                build.finish(place);
+                source.finish(place);
                 Turn::Done
             }
         })
     })
 }
 
-/// A source that was never timed may be the slowest, and then its size is the only clue.
-fn weight(build: &UnitBuild<'_>) -> (u128, u64) {
-    let (context, source) = (build.context, &build.unit.source);
-    let time =
-        context.history.duration(&context.cache, source).map_or(u128::MAX, |time| time.as_millis());
-    (
-        time,
-        fs::metadata(context.job.facts.cargo.current_dir.join(source)).map_or(0, |file| file.len()),
-    )
+/// The steps that are to run here. Single-call mode has none.
+fn steps_of<'a>(source: &'a Compilation<'_>) -> Option<&'a Dryrun> {
+    source.dir.dryrun().filter(|_| !source.dir.recipe.single_call)
 }
 
-fn needs_of(job: &Job<'_>, plan: &Dryrun) -> Vec<Vec<usize>> {
-    let is_pass = |place: &usize| matches!(plan.steps[*place].kind, Kind::Preprocess(Some(_)));
-    let needs = plan.steps.iter().map(|step| {
-        let inputs = step.inputs.iter().filter(|name| *name != MODULE_ID || always_needs_id(job));
-        let mut needed: Vec<usize> = inputs.filter_map(|name| plan.maker_of(name)).collect();
-        if job.facts.variables.share_ptx
-            && matches!(step.kind, Kind::FrontEnd(_) | Kind::HostFrontEnd)
-        {
-            needed.extend((0..plan.steps.len()).filter(is_pass));
+/// A source that was never timed may be the slowest, and then its size is the only clue.
+fn weight(source: &Compilation<'_>) -> (u128, u64) {
+    let (context, path) = (source.dir.context, &source.dir.unit.source);
+    let time = context.history.duration(&context.cache, path);
+    let size = fs::metadata(context.job.checkout().join(path)).map_or(0, |file| file.len());
+    (time.map_or(u128::MAX, |time| time.as_millis()), size)
+}
+
+fn needs_of(job: &Job<'_>, dryrun: &Dryrun) -> Vec<Vec<usize>> {
+    let is_pass = |place: &usize| matches!(dryrun.steps[*place].phase, Phase::Preprocess(Some(_)));
+    let is_any_pass = |place: &usize| matches!(dryrun.steps[*place].phase, Phase::Preprocess(_));
+    let needs = dryrun.steps.iter().map(|step| {
+        let inputs = step.inputs.iter().filter(|name| *name != MODULE_ID || job.always_needs_id());
+        let mut needed: Vec<usize> = inputs.filter_map(|name| dryrun.maker_of(name)).collect();
+        let is_front_end = matches!(step.phase, Phase::FrontEnd(_) | Phase::HostFrontEnd);
+        if job.facts.variables.share_ptx && is_front_end {
+            needed.extend((0..dryrun.steps.len()).filter(is_pass));
+        }
+        // Its key holds the files that the passes read.
+        if step.has("-show-src") {
+            needed.extend((0..dryrun.steps.len()).filter(is_any_pass));
         }
         needed
     });
     needs.collect()
 }
 
-fn run_step(build: &UnitBuild<'_>, plan: &Dryrun, place: usize) -> Result<Turn> {
-    match plan.steps[place].kind {
-        Kind::Preprocess(_) => build.preprocess(place)?,
-        Kind::FrontEnd(_) | Kind::HostFrontEnd => return build.run_front_end(plan, place),
-        _ => build.run_step(&plan.steps[place], || Ok(Tie::Nothing))?,
+fn run_step(source: &Compilation<'_>, dryrun: &Dryrun, place: usize) -> Result<Turn> {
+    match dryrun.steps[place].phase {
+        Phase::Preprocess(_) => source.preprocess(place)?,
+        Phase::FrontEnd(_) | Phase::HostFrontEnd => return front_end::run(source, dryrun, place),
+        _ => step::run(source, &dryrun.steps[place], &|| Ok(PathDependence::None))?,
     }
     Ok(Turn::Done)
 }

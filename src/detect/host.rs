@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::variables::{Given, Variables, command};
 use crate::arch::Version;
 use crate::error::{Error, Result};
-use crate::flags;
+use crate::nvcc::Flags;
 use crate::util::text::{join, number_after};
 
 /// Programs that `CXX` may put in front of the compiler. nvcc takes one program only.
@@ -90,7 +90,10 @@ impl<'a> Search<'a> {
         given: &Given,
     ) -> Result<Self> {
         let in_flags = |origin: &'static str, words: &[String]| {
-            flags::host_compiler(words).map(|program| (origin.to_owned(), vec![program]))
+            Flags::parse(words)
+                .ok()?
+                .host_compiler
+                .map(|program| (origin.to_owned(), vec![program]))
         };
         let mut named = in_flags("NVCC_APPEND_FLAGS", &variables.append_flags);
         named = named.or(first_command(reader, &["NVCC_CCBIN", "CUDAHOSTCXX"].map(String::from))?);

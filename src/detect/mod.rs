@@ -29,4 +29,4 @@ pub use reader::Reader;
 pub use search::Origin;
 pub use system::{System, jobserver};
 pub use toolkit::{Stage, Toolkit, examine_ptxas};
-pub use variables::{Given, Variable, Variables, home};
+pub use variables::{Given, Variable, home};

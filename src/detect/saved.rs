@@ -12,7 +12,8 @@ use super::facts::{Candidate, Facts};
 use super::gpu::{self, Gpus};
 use super::variables::{Given, Variable, Variables};
 use crate::error::{Error, Result};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
+use crate::nvcc::options::Role;
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -35,18 +36,20 @@ impl Saved {
     /// The part of `facts` that is safe and useful to send.
     pub fn of(facts: &Facts) -> Self {
         let variables = &facts.variables;
-        let sorted = Flags::sort(&[&variables.prepend_flags[..], &variables.append_flags].concat())
-            .unwrap_or_default();
-        let mut flags: Vec<String> = sorted.pairs.iter().map(ToString::to_string).collect();
-        flags.extend(sorted.keywords.iter().map(|keyword| format!("-arch={keyword}")));
+        let parsed =
+            Flags::parse(&[&variables.prepend_flags[..], &variables.append_flags].concat())
+                .unwrap_or_default();
+        let mut flags: Vec<String> = parsed.pairs.iter().map(ToString::to_string).collect();
+        flags.extend(parsed.keywords.iter().map(|keyword| format!("-arch={keyword}")));
         flags.extend(
-            [(sorted.rdc, "-rdc=true"), (sorted.lto, "-dlto")]
-                .into_iter()
-                .filter(|(on, _)| *on)
-                .map(|(_, flag)| flag.to_owned()),
-        );
-        flags.extend(
-            sorted.passed.into_iter().filter(|flag| flag.ends_with("-allow-unsupported-compiler")),
+            [
+                (parsed.rdc, "-rdc=true"),
+                (parsed.lto, "-dlto"),
+                (parsed.has(Role::AnyCompiler), "-allow-unsupported-compiler"),
+            ]
+            .into_iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, flag)| flag.to_owned()),
         );
         Self {
             format: FORMAT,

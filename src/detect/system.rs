@@ -6,16 +6,18 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::OnceLock;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::machine::{FileType, Machine, Probe, ProbeOutput};
-use crate::util::files::{Scratch, is_plain_path};
+use crate::util::files::is_plain_path;
+use crate::util::process;
+use crate::util::scratch::Scratch;
 use crate::util::text;
 
-/// The most that is read from one file or one stream of a probe.
+/// The most that is read from one file.
 const MAX_BYTES: u64 = 4 << 20;
 
 /// The machine that this process runs on.
@@ -134,25 +136,9 @@ fn read_text(source: &mut dyn Read) -> String {
 }
 
 fn run_for(mut command: Command, timeout: Duration) -> io::Result<ProbeOutput> {
-    let start = Instant::now();
-    let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
-    let mut child = command.stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr).spawn()?;
-    // It holds the pipes' other ends open.
-    drop(command);
-    let readers = [stdout, stderr].map(|mut pipe| thread::spawn(move || read_text(&mut pipe)));
-    while start.elapsed() < timeout {
-        if readers.iter().all(thread::JoinHandle::is_finished)
-            && let Some(status) = child.try_wait()?
-        {
-            let [stdout, stderr] = readers.map(|reader| reader.join().unwrap_or_default());
-            return Ok(ProbeOutput { success: status.success(), stdout, stderr });
-        }
-        thread::sleep((start.elapsed() / 50).max(Duration::from_micros(200)));
-    }
-    // A process that is stuck in the driver may never die, so it is not waited for.
-    let _ = child.kill();
-    let message = format!("it gave no answer in {} seconds", timeout.as_secs());
-    Err(io::Error::new(io::ErrorKind::TimedOut, message))
+    let ran = process::output_within(&mut command, timeout)?;
+    let [stdout, stderr] = [ran.stdout, ran.stderr].map(text::from_bytes);
+    Ok(ProbeOutput { success: ran.status.success(), stdout, stderr })
 }
 
 #[cfg(all(test, unix))]

@@ -9,7 +9,8 @@ use super::reader::Reader;
 use super::variables::Variables;
 use crate::arch::{Suffix, Target, Version};
 use crate::error::{Error, Result};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
+use crate::nvcc::options::Role;
 use crate::util::words;
 
 /// One program of the toolkit. Package managers mix releases, so each is asked for its own.
@@ -71,7 +72,7 @@ impl Toolkit {
     /// The host compiler, unless the toolkit refuses it and `flags` do not allow that.
     pub fn host_for(&self, flags: &Flags) -> Result<&HostCompiler> {
         let host = self.host.as_ref().map_err(Error::clone)?;
-        let insists = flags.has(&["-allow-unsupported-compiler", "--allow-unsupported-compiler"]);
+        let insists = flags.has(Role::AnyCompiler);
         host.unsupported.clone().filter(|_| !insists).map_or(Ok(host), Err)
     }
 

@@ -90,6 +90,8 @@ pub struct Variables {
     pub cache: bool,
     /// `CUBUILD_CACHE_SIZE`, in bytes.
     pub cache_size: u64,
+    /// Whether `CUBUILD_STEPS` lets cubuild run nvcc's steps itself.
+    pub steps: bool,
     /// `CUBUILD_SHARE_PTX`.
     pub share_ptx: bool,
     /// The words of `CUBUILD_LAUNCHER`.
@@ -119,6 +121,7 @@ impl Variables {
             home: home_of(reader)?,
             cache: switch(reader, "CUBUILD_CACHE")?.unwrap_or(true),
             cache_size: size(reader, "CUBUILD_CACHE_SIZE")?.unwrap_or(DEFAULT_CACHE_BYTES),
+            steps: switch(reader, "CUBUILD_STEPS")?.unwrap_or(true),
             share_ptx: switch(reader, "CUBUILD_SHARE_PTX")?.unwrap_or(false),
             launcher: command(reader, "CUBUILD_LAUNCHER")?,
             check: reader.text("CUBUILD_CHECK")?,

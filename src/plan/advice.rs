@@ -1,6 +1,5 @@
 //! Errors whose hints work when followed.
 
-use super::list::List;
 use crate::arch::list::Code;
 use crate::arch::{Suffix, Target, Version, history};
 use crate::detect::{Facts, Toolkit};
@@ -85,8 +84,9 @@ pub fn cannot_build(target: Target, toolkit: &Toolkit, facts: &Facts) -> Error {
     }
 }
 
-pub fn no_gpu(list: &List, facts: &Facts) -> Error {
-    let mut error = list.error("`native` was asked for, and no GPU was found".to_owned());
+pub fn no_gpu(asked_by: &str, facts: &Facts) -> Error {
+    let mut error =
+        Error::new("`native` was asked for, and no GPU was found").detail("asked for by", asked_by);
     if let Some(problem) = &facts.gpus.problem {
         error = problem.hints().iter().fold(error.detail("cause", problem.message()), Error::hint);
     }

@@ -2,7 +2,7 @@
 
 use crate::arch::{Capability, Image, Version};
 use crate::detect::{Facts, Toolkit};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
 
 /// The GPUs that the program is expected to run on.
 pub fn local_gpus(facts: &Facts) -> Vec<Capability> {

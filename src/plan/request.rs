@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::arch::{Capability, Feature};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
 
 /// What a build makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

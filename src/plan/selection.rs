@@ -7,7 +7,7 @@ use crate::arch::list::{self, Code, Dialect, Entry};
 use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target};
 use crate::detect::{Facts, Toolkit};
 use crate::error::{Error, Result};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
 use crate::util::text::join;
 
 /// A `-gencode` pair that is to be built.
@@ -83,10 +83,14 @@ impl Selection<'_> {
             self.cover_local_gpus()?;
         }
         for flags in [&self.request.flags, own_flags] {
-            for entry in
-                flags.keywords.iter().flat_map(|word| list::parse(word, Dialect::CMake)).flatten()
-            {
-                self.add_entry(entry, true)?;
+            for word in &flags.keywords {
+                if word == "native" && self.facts.gpus.capabilities().is_empty() {
+                    return Err(advice::no_gpu("the flag `-arch=native`", self.facts)
+                        .hint("and take that flag out, since it adds to any list"));
+                }
+                for entry in list::parse(word, Dialect::CMake).into_iter().flatten() {
+                    self.add_entry(entry, true)?;
+                }
             }
             for pair in &flags.pairs {
                 self.add_flag(*pair)?;
@@ -114,7 +118,7 @@ impl Selection<'_> {
             Entry::Native => {
                 let gpus = self.facts.gpus.capabilities();
                 if gpus.is_empty() {
-                    return Err(advice::no_gpu(self.list, self.facts));
+                    return Err(advice::no_gpu(&self.list.asked_by, self.facts));
                 }
                 if let Some(problem) = &self.facts.gpus.problem {
                     self.notes.push(format!(

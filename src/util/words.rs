@@ -26,6 +26,30 @@ pub fn split(line: &str) -> Option<Vec<String>> {
     quote.is_none().then_some(words)
 }
 
+/// The words of `line`, unless it has a redirection, a pipe, a substitution or several commands.
+pub fn split_simple_command(line: &str) -> Option<Vec<String>> {
+    let (mut quote, mut starts_word, mut is_escaped) = (None, true, false);
+    for (place, c) in line.char_indices() {
+        let rest = &line[place..];
+        let is_operator = rest.starts_with("; ")
+            || starts_word
+                && (rest.starts_with("$(")
+                    || rest
+                        .trim_start_matches(['1', '2'])
+                        .starts_with(['<', '>', '|', '&', ';', '`']));
+        match (quote, c) {
+            _ if is_escaped => {}
+            (None, _) if is_operator => return None,
+            (None, '"' | '\'') => quote = Some(c),
+            (Some(open), c) if c == open => quote = None,
+            _ => {}
+        }
+        is_escaped = c == '\\' && !is_escaped && quote != Some('\'');
+        starts_word = c == ' ';
+    }
+    split(line)
+}
+
 /// The words of a line that a person typed. On Windows a backslash is part of a path.
 pub fn split_typed(line: &str, windows: bool) -> Option<Vec<String>> {
     let line = line.trim_start_matches('\u{feff}');
@@ -43,6 +67,14 @@ mod tests {
         assert_eq!(words, ["/usr/bin/g++", "-Ia b", "$x", "-D\"q\"", "a b", "", r"c\d"]);
         assert_eq!(split("it's"), None);
         assert_eq!(split_typed(r#"/IC:\x "C:\a b\""#, true).unwrap(), [r"/IC:\x", r"C:\a b\"]);
+    }
+
+    #[test]
+    fn only_a_simple_command_is_taken() {
+        for line in ["a > b", "a 2>&1", "a | b", "a && b", "a; b", "a $(b)", "a `b`"] {
+            assert_eq!(split_simple_command(line), None, "{line}");
+        }
+        assert_eq!(split_simple_command("a '> b' -DX=1>2").unwrap(), ["a", "> b", "-DX=1>2"]);
     }
 
     #[test]

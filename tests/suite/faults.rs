@@ -238,7 +238,7 @@ fn odd_text_arrives_intact() {
         static_assert(same(OF(COMMA), "a,b") && same(OF(DOLLAR), "a$b") && same(QUOTED, "it's\n `x` é") && ADD(BESIDE, FAR) == 3, "");
         static_assert(same(HOST, "x, 'y' $z\\"), "");
         extern "C" __global__ void fill(int *x) { *x = 1; }"#);
-    let wrapper = sandbox.whole_nvcc();
+    let wrapper = sandbox.garbled_nvcc();
     for (nvcc, emit) in
         [(any_toolkit(), "fatbin"), (any_toolkit(), "lib"), (&wrapper, "fatbin"), (&wrapper, "lib")]
     {
@@ -253,7 +253,7 @@ fn odd_text_arrives_intact() {
             .env("TMPDIR", sandbox.path(folder))
             .nvcc(nvcc)
             .ok();
-        assert_eq!(ran.holds("nvcc runs whole"), nvcc == wrapper);
+        assert_eq!(ran.holds("single-call mode"), nvcc == wrapper);
         assert!(sandbox.path(ran.stdout.trim_end()).is_file());
     }
 }

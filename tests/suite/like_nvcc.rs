@@ -92,7 +92,7 @@ fn a_source_with_no_external_symbol_is_reproducible() {
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_plan_that_is_not_understood_still_builds_caches_and_tracks() {
     let sandbox = Sandbox::new();
-    let wrapper = sandbox.whole_nvcc();
+    let wrapper = sandbox.garbled_nvcc();
     sandbox.write(
         "a.cu",
         "#include \"value.h\"\nextern \"C\" __global__ void fill(int *x) { *x = VALUE; }\n",
@@ -104,7 +104,7 @@ fn a_plan_that_is_not_understood_still_builds_caches_and_tracks() {
         };
         compile("steps").ok();
         let whole = compile("whole").nvcc(&wrapper).ok();
-        for product in whole.says("nvcc runs whole").json()["products"]
+        for product in whole.says("single-call mode").json()["products"]
             .as_array()
             .unwrap()
             .iter()

@@ -78,8 +78,8 @@ fn so_does_a_saved_source_a_hiding_header_and_a_swapped_folder() {
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn so_does_a_save_while_nvcc_runs_whole() {
     let sandbox = with_editor();
-    let nvcc = sandbox.whole_nvcc();
-    build(&sandbox, COMPILE).nvcc(&nvcc).env("CUBUILD_CACHE", "off").ok().says("runs whole");
+    let nvcc = sandbox.garbled_nvcc();
+    build(&sandbox, COMPILE).nvcc(&nvcc).env("CUBUILD_CACHE", "off").ok().says("single-call mode");
     let last = sandbox.text("runs").lines().count();
     sandbox.write("runs", "");
     sandbox.write(format!("after-{last}"), "echo '#define VALUE 222' > include/value.h");
@@ -145,7 +145,7 @@ fn the_builds_own_files_are_no_edits_when_the_temporary_folder_is_a_link() {
     sandbox.write("a.cu", format!("#include <cubuild/target.h>\n{KERNEL}"));
     fs::create_dir(sandbox.path("../temporary")).unwrap();
     std::os::unix::fs::symlink("temporary", sandbox.path("../link")).unwrap();
-    for nvcc in [any_toolkit(), &sandbox.whole_nvcc()] {
+    for nvcc in [any_toolkit(), &sandbox.garbled_nvcc()] {
         let steps_run = || {
             let run = sandbox.bare("compile a.cu -Iinclude --archs 80 -o out --json").nvcc(nvcc);
             run.env("TMPDIR", sandbox.path("../link")).ok().json()["steps_run"].as_u64().unwrap()
@@ -213,7 +213,7 @@ fn a_header_that_is_broken_or_away_when_it_is_first_read_gives_no_error() {
             sandbox.write("include/value.h", "#include \"inner.h\"\n").write("include/inner.h", "");
             sandbox.write("before-1", edit);
             sandbox.write("after-1", "echo '#define VALUE 222' > include/inner.h");
-            let nvcc = if is_whole { sandbox.whole_nvcc() } else { any_toolkit().to_owned() };
+            let nvcc = if is_whole { sandbox.garbled_nvcc() } else { any_toolkit().to_owned() };
             build(&sandbox, COMPILE).nvcc(&nvcc).ok();
             assert_every_image_stores(&sandbox, 222);
         }

@@ -10,7 +10,7 @@ use crate::arch::list::{self, Dialect};
 use crate::arch::{Capability, Feature, Image, Version};
 use crate::detect::fake::says;
 use crate::detect::{Machine, Probe};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
 use crate::testing::{Damage, damaged, seeded};
 
 #[test]
@@ -36,7 +36,7 @@ fn lists_versions_and_flags() {
             versions.update(|count| count + 1);
         }
         let _ = (text.parse::<Capability>(), text.parse::<Image>(), text.parse::<Feature>());
-        let _ = Flags::sort(&[text]);
+        let _ = Flags::parse(&[text]);
     });
     assert!(lists.get() > 50 && versions.get() > 50, "{lists:?} {versions:?}");
 }

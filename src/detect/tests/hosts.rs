@@ -3,7 +3,7 @@ use std::path::Path;
 use super::*;
 use crate::detect::HostCompiler;
 use crate::detect::fake::{says, targets_of};
-use crate::flags::Flags;
+use crate::nvcc::Flags;
 
 fn with_new_gcc() -> Fake {
     Fake::linux()

@@ -48,9 +48,9 @@ impl Sandbox {
         self.path(relative)
     }
 
-    /// The machine's nvcc behind a wrapper that garbles its plan, which makes it run whole.
+    /// The machine's nvcc behind a wrapper that garbles its dry run, which forces single-call mode.
     #[cfg(unix)]
-    pub fn whole_nvcc(&self) -> PathBuf {
+    pub fn garbled_nvcc(&self) -> PathBuf {
         let garble = "case \"$*\" in *--dryrun*--keep*) echo '#$ new-tool x' >&2;; esac";
         self.script("whole/nvcc", &format!("{garble}\nexec '{}' \"$@\"", any_toolkit().display()))
     }

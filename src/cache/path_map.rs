@@ -1,0 +1,146 @@
+//! Folders that differ between builds of the same code. The cache holds stand-ins for them, as
+//! ccache does for its base directory.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use crate::util::bytes::{contains, find_byte};
+use crate::util::markers::each_marker;
+
+/// How each stand-in starts.
+pub const STAND_IN: &str = "/@cubuild/";
+
+/// The folders whose names a result depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PathDependence {
+    None,
+    Checkout,
+    CheckoutAndOutDir,
+}
+
+impl PathDependence {
+    pub const ALL: [Self; 3] = [Self::None, Self::Checkout, Self::CheckoutAndOutDir];
+}
+
+#[derive(Clone, Debug)]
+struct Root {
+    real: String,
+    stand_in: String,
+    /// What a result that spells it out depends on.
+    dependence: PathDependence,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PathMap(Vec<Root>);
+
+impl PathMap {
+    /// Adds a folder. One that a C string would escape is left as it is, and so stays in keys.
+    #[must_use]
+    pub fn with(mut self, name: &str, folder: Option<&Path>, dependence: PathDependence) -> Self {
+        let usable = |real: &&str| real.len() > 1 && !real.contains(['"', '\\', '\n']);
+        if let Some(real) = folder.and_then(Path::to_str).filter(usable) {
+            self.0.push(Root {
+                real: real.to_owned(),
+                stand_in: format!("{STAND_IN}{name}"),
+                dependence,
+            });
+            // `OUT_DIR` is usually inside the checkout.
+            self.0.sort_by_key(|root| std::cmp::Reverse(root.real.len()));
+        }
+        self
+    }
+
+    /// An argument, a path or a message without the folders.
+    pub fn normalize(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, root| swap(text, &root.real, &root.stand_in))
+    }
+
+    /// Undoes [`normalize`](Self::normalize).
+    pub fn restore(&self, text: &str) -> String {
+        if find_byte(text.as_bytes(), b'@', 0).is_none() {
+            return text.to_owned();
+        }
+        self.0.iter().fold(text.to_owned(), |text, root| swap(text, &root.stand_in, &root.real))
+    }
+
+    /// Source text whose line markers are without the folders.
+    pub fn normalize_markers<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        swap_in_markers(text, self.0.iter().map(|root| (&root.real, &root.stand_in)))
+    }
+
+    /// Undoes [`normalize_markers`](Self::normalize_markers).
+    pub fn restore_markers<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        swap_in_markers(text, self.0.iter().map(|root| (&root.stand_in, &root.real)))
+    }
+
+    /// What `bytes` depend on because they spell out a folder.
+    pub fn dependence_of(&self, bytes: &[u8]) -> PathDependence {
+        let named = |root: &&Root| {
+            root.dependence > PathDependence::None && contains(bytes, root.real.as_bytes())
+        };
+        self.0
+            .iter()
+            .filter(named)
+            .map(|root| root.dependence)
+            .max()
+            .unwrap_or(PathDependence::None)
+    }
+
+    /// The real folders that a result with this dependence is good for.
+    pub fn spell(&self, dependence: PathDependence) -> String {
+        let named = self
+            .0
+            .iter()
+            .filter(|root| root.dependence > PathDependence::None && root.dependence <= dependence);
+        named.map(|root| format!("{}={};", root.stand_in, root.real)).collect()
+    }
+}
+
+fn swap(text: String, from: &str, to: &str) -> String {
+    if text.len() >= from.len() && text.contains(from) { text.replace(from, to) } else { text }
+}
+
+fn swap_in_markers<'a, 'r>(
+    text: &'a [u8],
+    pairs: impl Iterator<Item = (&'r String, &'r String)>,
+) -> Cow<'a, [u8]> {
+    let pairs: Vec<(&[u8], &[u8])> = pairs.map(|(a, b)| (a.as_bytes(), b.as_bytes())).collect();
+    // Most texts name none of the folders, and this is far quicker than reading every marker.
+    if !pairs.iter().any(|(from, _)| contains(text, from)) {
+        return Cow::Borrowed(text);
+    }
+    let (mut swapped, mut copied) = (Vec::with_capacity(text.len()), 0);
+    each_marker(text, |marker| {
+        if let Some((from, to)) = pairs.iter().find(|(from, _)| marker.rest.starts_with(from)) {
+            swapped.extend_from_slice(&text[copied..marker.start]);
+            swapped.extend_from_slice(to);
+            copied = marker.start + from.len();
+        }
+    });
+    swapped.extend_from_slice(&text[copied..]);
+    Cow::Owned(swapped)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(checkout: &str) -> PathMap {
+        let out = Path::new(checkout).join("target/out");
+        let paths =
+            PathMap::default().with("checkout", Some(checkout.as_ref()), PathDependence::Checkout);
+        paths.with("out", Some(&out), PathDependence::CheckoutAndOutDir)
+    }
+
+    #[test]
+    fn markers_move_to_another_checkout_and_other_text_does_not() {
+        let text = b"# 1 \"/one/a.h\" 1\n#line 2 \"/one/target/out/b.h\"\nchar *f = \"/one/a.h\";";
+        let hidden = paths("/one").normalize_markers(text);
+        assert_eq!(paths("/one").dependence_of(&hidden), PathDependence::Checkout);
+        let moved = paths("/two").restore_markers(&hidden);
+        assert_eq!(
+            &*moved,
+            b"# 1 \"/two/a.h\" 1\n#line 2 \"/two/target/out/b.h\"\nchar *f = \"/one/a.h\";"
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! The libraries and objects that the user's flags add to the device link.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::context::Context;
+use crate::error::{Error, Result};
+use crate::nvcc::Flags;
+use crate::nvcc::options::{Role, Tool};
+use crate::util::files;
+use crate::util::memo::lock;
+
+/// The link runs in the scratch folder. This one there has a link to each of the user's files.
+const FOLDER: &str = "libraries";
+
+#[derive(Debug, Default)]
+pub struct DeviceLibraries {
+    /// nvcc's arguments that lead to the files, in place of the user's `-L` and paths.
+    pub args: Vec<String>,
+    /// Each file's name and digest, for the key.
+    pub digests: Vec<String>,
+    /// Whether one is a thin archive, whose members are further files.
+    pub is_untracked: bool,
+}
+
+impl DeviceLibraries {
+    /// Finds them as nvlink would: in the user's folders, and then in the toolkit's.
+    pub fn find(context: &Context<'_>) -> Result<Self> {
+        let (job, flags, mut found) = (context.job, &context.job.link_flags, Self::default());
+        // nvlink spells `-l` and `-L` as nvcc does.
+        let of_nvlink = Flags::read_only(&flags.values(Role::Forward(Tool::Nvlink)))?;
+        let values = |role| [flags.values(role), of_nvlink.values(role)].concat();
+        let folders = values(Role::LibraryFolder);
+        let names = values(Role::Library);
+        if !names.is_empty() {
+            // A library that appears in an earlier folder is taken instead.
+            lock(&context.watched).extend(folders.iter().cloned());
+        }
+        for name in names {
+            let usual =
+                if job.is_on_windows() { format!("{name}.lib") } else { format!("lib{name}.a") };
+            let name = name.strip_prefix(':').unwrap_or(&usual);
+            let own =
+                job.existing(folders.iter().map(|folder| format!("{folder}/{name}")).collect());
+            match own.first() {
+                Some(path) => found.add(context, path, name).map(drop)?,
+                None => {
+                    let places = job.toolkit.lib.iter().map(|folder| folder.join(name));
+                    found.digests.extend(places.map(|place| context.content(&place)));
+                }
+            }
+        }
+        if context.scratch.join(FOLDER).exists() {
+            found.args.push(format!("-L{FOLDER}"));
+        }
+        for (index, path) in values(Role::LinkInput).iter().enumerate() {
+            let extension = Path::new(path).extension().unwrap_or_default().to_string_lossy();
+            let link = found.add(context, path, &format!("input-{index}.{extension}"))?;
+            found.args.push(link.to_string_lossy().into_owned());
+        }
+        Ok(found)
+    }
+
+    /// Returns the link's path from the scratch folder.
+    fn add(&mut self, context: &Context<'_>, path: &str, name: &str) -> Result<PathBuf> {
+        let (file, link) = (context.job.checkout().join(path), Path::new(FOLDER).join(name));
+        let mut magic = Vec::new();
+        let read = File::open(&file).and_then(|file| file.take(7).read_to_end(&mut magic));
+        read.map_err(|cause| Error::io("read", path.as_ref(), &cause))?;
+        self.is_untracked |= magic == b"!<thin>";
+        self.digests.push(context.named_files(&[path.to_owned()]));
+        files::create_folder(&context.scratch.join(FOLDER))?;
+        if !context.scratch.join(&link).exists() {
+            files::link(&file, &context.scratch.join(&link))?;
+        }
+        Ok(link)
+    }
+}

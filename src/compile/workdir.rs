@@ -1,0 +1,172 @@
+//! One source's folder in the scratch folder, and how tools are run for it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use super::context::Context;
+use super::inputs::Inputs;
+use super::job::Unit;
+use super::recipe::{DEFINES, HOST_FLAGS, INCLUDES, Recipe, SOURCE};
+use crate::cache::{PathDependence, PathMap};
+use crate::error::Error;
+use crate::hints;
+use crate::nvcc::Language;
+use crate::nvcc::dryrun::{Dryrun, Phase, Step};
+use crate::util::memo::lock;
+use crate::util::process::Failure;
+
+pub struct Workdir<'a> {
+    pub context: &'a Context<'a>,
+    pub unit: &'a Unit,
+    pub recipe: Arc<Recipe>,
+    pub folder: PathBuf,
+    pub paths: PathMap,
+    pub inputs: Inputs<'a>,
+    /// What each step printed.
+    messages: Mutex<BTreeMap<String, String>>,
+    /// The same for the steps that failed.
+    failures: Mutex<BTreeMap<String, String>>,
+}
+
+impl<'a> Workdir<'a> {
+    pub(super) fn new(context: &'a Context<'a>, index: usize, recipe: Arc<Recipe>) -> Self {
+        let unit = &context.job.units[index];
+        let folder = context.scratch.join(format!("unit-{index}"));
+        let paths = context.paths().with("work", Some(&folder), PathDependence::None);
+        let headers = context.header_folder(unit.header);
+        Self {
+            context,
+            unit,
+            recipe,
+            paths: paths.with("include", Some(&headers), PathDependence::None),
+            folder,
+            inputs: Inputs::new(context, unit),
+            messages: Mutex::default(),
+            failures: Mutex::default(),
+        }
+    }
+
+    /// nvcc's steps, if they are understood.
+    pub fn dryrun(&self) -> Option<&Dryrun> {
+        self.recipe.dryrun.as_ref()
+    }
+
+    /// A step's arguments with the user's text in place.
+    pub fn args_of(&self, step: &Step) -> Vec<String> {
+        let (job, unit) = (self.context.job, self.unit);
+        let compiles = step.phase == Phase::HostCompile;
+        let is_preprocessed = compiles && unit.language == Language::Cuda;
+        let mut args: Vec<String> = Vec::new();
+        for arg in &step.args {
+            let after = |option: &str| args.last().is_some_and(|last| last == option);
+            if arg == INCLUDES {
+                let own = self.context.header_folder(unit.header).to_string_lossy().into_owned();
+                let folders = [&own].into_iter().chain(&job.includes).filter(|_| !is_preprocessed);
+                args.extend(folders.map(|folder| format!("-I{folder}")));
+            } else if arg.trim_start_matches("-D") == DEFINES {
+                args.truncate(args.len() - usize::from(after("-D")));
+                args.extend(unit.defines.iter().map(|define| format!("-D{define}")));
+            } else if arg == HOST_FLAGS {
+                if compiles && job.facts.cargo.debug {
+                    args.push("-g".to_owned());
+                }
+                args.extend(unit.host_flags.iter().cloned());
+                if compiles {
+                    let headers = self.context.header_folder(unit.header);
+                    let own = if is_preprocessed { &self.folder } else { &headers };
+                    args.push(format!("-fdebug-prefix-map={}=.", own.display()));
+                }
+            } else if arg.starts_with(SOURCE) && after("--orig_src_path_name") {
+                args.push(self.identifying_path());
+            } else if let Some((option, _)) = arg.split_once(SOURCE) {
+                args.push(format!("{option}{}", unit.source));
+            } else {
+                args.push(arg.clone());
+            }
+        }
+        args
+    }
+
+    /// The path whose checksum goes into the names of internal symbols.
+    fn identifying_path(&self) -> String {
+        let (job, cargo) = (self.context.job, &self.context.job.facts.cargo);
+        if job.always_needs_id() {
+            // It need only differ between the sources of one program.
+            return format!("/cubuild/{}/{}/{}", cargo.package, job.name, self.unit.stem);
+        }
+        // A module's names are its interface, so they are the ones that plain nvcc gives.
+        let path = cargo.current_dir.join(&self.unit.source);
+        path.canonicalize().unwrap_or(path).to_string_lossy().into_owned()
+    }
+
+    /// The command that runs `step` with `args`.
+    pub fn command(&self, step: &Step, args: &[String]) -> Command {
+        let mut command = Command::new(&step.program);
+        command.envs(self.dryrun().iter().flat_map(|dryrun| dryrun.env.iter().cloned()));
+        if self.runs_in_checkout(step) {
+            let own = |arg: &String| arg.starts_with("./unit.") && *arg != self.unit.source;
+            let placed =
+                |arg: &String| if own(arg) { self.folder.join(&arg[2..]) } else { arg.into() };
+            command.args(args.iter().map(placed)).current_dir(self.context.job.checkout());
+        } else {
+            // Relative names keep this build's folder out of what the tools write.
+            command.args(args).current_dir(&self.folder);
+            // LTO code records the current folder, by the name in PWD if that leads there.
+            command.env("PWD", "/proc/self/cwd");
+        }
+        command
+    }
+
+    /// Whether the step resolves the user's relative paths.
+    pub(super) fn runs_in_checkout(&self, step: &Step) -> bool {
+        match step.phase {
+            Phase::Preprocess(_) | Phase::HostCompile => true,
+            Phase::FrontEnd(_) => step.has("-generate-line-info") || step.has("-g"),
+            _ => false,
+        }
+    }
+
+    /// The arguments as a key holds them.
+    pub fn normalized_args(&self, args: &[String]) -> String {
+        // A define's value is text, even where it looks like a path.
+        let normalized = |arg: &String| {
+            if arg.starts_with("-D") { arg.clone() } else { self.paths.normalize(arg) }
+        };
+        args.iter()
+            .map(|arg| normalized(arg).replace('\\', r"\\").replace('\n', r"\n") + "\n")
+            .collect()
+    }
+
+    pub(super) fn say(&self, label: &str, messages: String) {
+        if !messages.trim().is_empty() {
+            lock(&self.messages).insert(label.to_owned(), messages);
+        }
+    }
+
+    /// What the steps printed. Most warnings come from every pass, and are given once.
+    pub(super) fn messages(&self) -> Vec<String> {
+        let mut distinct: Vec<String> = Vec::new();
+        for text in lock(&self.messages).values() {
+            for message in text.split("\n\n").map(|message| message.trim_matches('\n')) {
+                if !message.is_empty() && !distinct.iter().any(|earlier| earlier == message) {
+                    distinct.push(message.to_owned());
+                }
+            }
+        }
+        distinct
+    }
+
+    /// The error for a step that failed.
+    pub(super) fn fail(&self, label: &str, failure: &Failure) -> Error {
+        lock(&self.failures).insert(label.to_owned(), failure.output.clone());
+        let error = Error::new(format!("cannot compile `{}`", self.unit.source));
+        hints::explain(error.detail("step", label), self.context.job.toolkit, failure)
+    }
+
+    /// What the step called `label` printed, if it failed.
+    pub(super) fn failure_of(&self, label: &str) -> Option<String> {
+        lock(&self.failures).get(label).cloned()
+    }
+}

@@ -1,0 +1,122 @@
+//! The host compiler's flags, as far as they name files or choose the output.
+
+/// What a flag means to a build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostRole {
+    Plain,
+    /// A folder to search for headers.
+    Folder,
+    /// A header that is read before the source.
+    Forced,
+    /// Defines a macro, or undefines it.
+    Macro,
+    Standard,
+    Language,
+    /// Chooses what the compiler writes, or where.
+    Output,
+    /// Writes a dependency file beside the output.
+    Depfile,
+    /// Writes or reads files that no key can cover.
+    Untracked,
+    /// May name a file that the compiler reads.
+    Input,
+}
+
+/// One flag with its value.
+#[derive(Clone, Copy, Debug)]
+pub struct HostArg<'a> {
+    pub role: HostRole,
+    pub option: &'a str,
+    pub value: &'a str,
+    pub words: &'a [String],
+}
+
+/// Options whose value is attached or is the next word. The first that fits counts.
+const WITH_VALUE: [(HostRole, &str); 8] = [
+    (HostRole::Input, "-include-pch -specs --specs --config"),
+    (HostRole::Folder, "-I /I -isystem -iquote -idirafter --include-directory /external:I"),
+    (HostRole::Forced, "-include -imacros --include /FI"),
+    (HostRole::Macro, "-D -U"),
+    (HostRole::Language, "-x"),
+    (HostRole::Depfile, "-MT -MQ"),
+    (HostRole::Untracked, "-MF -B"),
+    (HostRole::Plain, "-Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm --param -isysroot"),
+];
+
+/// Options that stand alone.
+const WITHOUT_VALUE: [(HostRole, &str); 3] = [
+    (HostRole::Output, "-E -S -M -MM -dM -fsyntax-only --version --help -###"),
+    (HostRole::Depfile, "-MD -MMD -MP"),
+    (
+        HostRole::Untracked,
+        "-fprofile-use -fauto-profile -fprofile-instr-use -fbranch-probabilities -fmodules",
+    ),
+];
+
+/// Words that are no flags, such as a source, are `Plain`.
+pub fn parse(mut words: &[String]) -> Vec<HostArg<'_>> {
+    let mut args = Vec::new();
+    while let Some(word) = words.first() {
+        let (role, option, attached) = classify(word);
+        let next = words.get(1).filter(|_| attached.is_none());
+        let (own, rest) = words.split_at(1 + usize::from(next.is_some()));
+        let value = attached.or(next.map(String::as_str)).unwrap_or_default();
+        args.push(HostArg { role, option, value, words: own });
+        words = rest;
+    }
+    args
+}
+
+/// The value is `None` where it is the next word.
+fn classify(word: &str) -> (HostRole, &str, Option<&str>) {
+    for (role, options) in WITHOUT_VALUE {
+        if options.split(' ').any(|option| option == word) {
+            return (role, word, Some(""));
+        }
+    }
+    // Elsewhere, `/Include/a.c` is a path.
+    let is_flag = word.starts_with('-') || cfg!(windows) || word.contains('\\');
+    for (role, options) in WITH_VALUE.iter().filter(|_| is_flag) {
+        if let Some(option) = options.split(' ').find(|option| word.starts_with(option)) {
+            let value = Some(&word[option.len()..]).filter(|value| !value.is_empty());
+            return (*role, option, value.map(|value| value.strip_prefix('=').unwrap_or(value)));
+        }
+    }
+    match word.split_once('=') {
+        _ if word == "-o" => (HostRole::Output, word, None),
+        _ if word.starts_with("-Wp,-M") => (HostRole::Untracked, word, Some("")),
+        _ if word.starts_with('@') => (HostRole::Input, "@", Some(&word[1..])),
+        Some(("-std", value)) => (HostRole::Standard, "-std", Some(value)),
+        // Profiles, plugins and sanitizers' lists.
+        Some((option, value)) if option.starts_with("-f") => (HostRole::Input, option, Some(value)),
+        _ => (HostRole::Plain, word, Some("")),
+    }
+}
+
+/// The values of the flags that have `role`.
+pub fn values(words: &[String], role: HostRole) -> Vec<String> {
+    let args = parse(words).into_iter().filter(|arg| arg.role == role);
+    args.map(|arg| arg.value.to_owned()).collect()
+}
+
+/// `words` without the flags that `unwanted` picks.
+pub fn without(words: &[String], unwanted: &dyn Fn(&HostArg<'_>) -> bool) -> Vec<String> {
+    let kept = parse(words).into_iter().filter(|arg| !unwanted(arg));
+    kept.flat_map(|arg| arg.words).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_found_attached_or_apart_and_never_read_as_flags() {
+        let line = "-Ia -isystem b -include-pch p -include c -Xlinker -E -D -S -fplugin=x.so -MMD";
+        let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        assert_eq!(values(&words, HostRole::Folder), ["a", "b"]);
+        assert_eq!(values(&words, HostRole::Forced), ["c"]);
+        assert_eq!(values(&words, HostRole::Input), ["p", "x.so"]);
+        assert!(values(&words, HostRole::Output).is_empty());
+        assert_eq!(without(&words, &|arg| arg.role != HostRole::Depfile), ["-MMD"]);
+    }
+}

@@ -1,0 +1,16 @@
+//! nvcc's command line and its dry run, as types. Nothing here touches the machine.
+
+pub mod command_line;
+pub mod depfile;
+pub mod dryrun;
+mod flags;
+mod forwarded;
+pub mod host;
+pub mod intermediates;
+mod language;
+pub mod options;
+pub mod options_file;
+
+pub use flags::Flags;
+pub use forwarded::check as check_forwarded;
+pub use language::Language;
