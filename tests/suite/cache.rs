@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -235,23 +235,31 @@ fn killed_and_simultaneous_builds_leave_later_ones_right() {
         }
     });
 
-    let mut rng = fastrand::Rng::with_seed(9);
+    // The host compiler is the last to run. It waits, so that no build ends before it is killed.
+    let [hold, reached] = ["../hold", "../reached"].map(|name| sandbox.path(name));
+    let wait = format!("touch {reached:?}; while [ -e {hold:?} ]; do sleep 0.1; done");
+    let script = format!("case \" $* \" in *' -c '*) {wait};; esac\nexec g++ \"$@\"");
+    let compiler = sandbox.script("../bin/g++", &script);
     fs::create_dir(sandbox.path("../temporary")).unwrap();
-    for _ in 0..4 {
+    let gated =
+        || build(1, "killed").env("CXX", &compiler).env("TMPDIR", sandbox.path("../temporary"));
+    let shelves = || fs::read_dir(sandbox.home().join("cache/v1")).map_or(0, Iterator::count);
+    for kill_at in [[1, 4, 12], [2, 8, usize::MAX]] {
         sandbox.bare("cache clear").ok();
-        for _ in 0..3 {
-            let mut command = build(1, "killed").env("TMPDIR", sandbox.path("../temporary")).0;
-            let mut child = command
-                .process_group(0)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap();
-            std::thread::sleep(Duration::from_millis(rng.u64(50..900)));
-            sandbox.run("sh").args(["-c", &format!("kill -9 -{}", child.id())]).output();
-            child.wait().unwrap();
+        fs::write(&hold, "").unwrap();
+        for written in kill_at {
+            let _ = fs::remove_file(&reached);
+            let mut command = gated().0;
+            let mut child = command.process_group(0).stdout(Stdio::null()).spawn().unwrap();
+            while shelves() < written && !reached.exists() {
+                assert_eq!(child.try_wait().unwrap(), None, "the build ended by itself");
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            sandbox.run("sh").args(["-c", &format!("kill -9 -{}", child.id())]).ok();
+            assert_eq!(child.wait().unwrap().signal(), Some(9));
         }
-        build(1, "killed").ok();
+        fs::remove_file(&hold).unwrap();
+        gated().ok();
         assert!(sandbox.read("killed/libkernels.a") == rights[1]);
     }
 }

@@ -12,7 +12,7 @@ struct Example {
 
 /// Every file under `folder` that is not Cargo's or git's.
 fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let entries = entries.filter(|path| !path.ends_with("target") && !path.ends_with(".git"));
     entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
@@ -25,7 +25,7 @@ fn pages() -> Vec<PathBuf> {
 fn examples(language: &str) -> Vec<Example> {
     let mut found = Vec::new();
     for page in pages() {
-        let text = fs::read_to_string(&page).unwrap_or_default();
+        let text = fs::read_to_string(&page).unwrap();
         for block in text.split("```").skip(1).step_by(2) {
             let (label, text) = block.split_once('\n').unwrap();
             if label.split(',').next() == Some(language) {
@@ -33,6 +33,7 @@ fn examples(language: &str) -> Vec<Example> {
             }
         }
     }
+    assert!(!found.is_empty(), "the manual has no example in {language}");
     found
 }
 
@@ -96,7 +97,6 @@ fn every_rust_example_builds_and_links() {
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn every_cuda_example_compiles() {
     let (sandbox, examples) = (Sandbox::new(), examples("cuda"));
-    assert!(!examples.is_empty());
     for (index, Example { page, text }) in examples.iter().enumerate() {
         sandbox.write(format!("examples/{index}.cu"), format!("#line 1 {page:?}\n{text}"));
     }
@@ -106,23 +106,41 @@ fn every_cuda_example_compiles() {
 #[test]
 fn every_manifest_example_is_read() {
     let sandbox = Sandbox::new();
-    for Example { page, text } in examples("toml") {
-        if text.contains("[package.metadata.cubuild") {
-            sandbox.write("Cargo.toml", text);
-            let read = cubuild::Build::from_manifest_at(&sandbox.path("Cargo.toml"));
-            read.unwrap_or_else(|error| panic!("{page}: {error}"));
-        }
+    let mut manifests = examples("toml");
+    manifests.retain(|example| example.text.contains("[package.metadata.cubuild"));
+    assert!(!manifests.is_empty());
+    for Example { page, text } in manifests {
+        sandbox.write("Cargo.toml", text);
+        let read = cubuild::Build::from_manifest_at(&sandbox.path("Cargo.toml"));
+        read.unwrap_or_else(|error| panic!("{page}: {error}"));
     }
 }
 
+/// The anchors of a page's headings, as GitHub makes them.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let headings = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    let is_dropped = |c: char| !c.is_alphanumeric() && !" -_".contains(c);
+    headings
+        .map(|(_, title)| title.to_lowercase().replace(is_dropped, "").replace(' ', "-"))
+        .collect()
+}
+
 #[test]
-fn every_link_leads_to_a_file() {
+fn every_link_leads_to_a_file_and_a_heading() {
+    let (mut links, mut broken) = (0, Vec::new());
     for page in pages() {
-        let text = fs::read_to_string(&page).unwrap_or_default();
-        let prose: String = text.split('`').step_by(2).collect();
-        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let prose: String = fs::read_to_string(&page).unwrap().split('`').step_by(2).collect();
+        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            if !file.exists() || !anchor.is_empty() && !anchors(&file).iter().any(|it| it == anchor)
+            {
+                broken.push(format!("{}: {target}", page.display()));
+            }
+            links += 1;
         }
     }
+    assert!(links > 0 && broken.is_empty(), "{broken:#?}");
 }
