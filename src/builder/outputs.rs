@@ -57,14 +57,14 @@ impl Build {
     ///
     /// There, `kernels/saxpy.cu` is `SAXPY: &[u8]`. On an error this prints it and exits.
     pub fn fatbin(&self, name: &str) -> Built {
-        or_exit(self.try_fatbin(name))
+        or_exit(self.output(Output::Fatbin, name, true))
     }
 
     /// Builds one file of machine code for each source and image, and writes `OUT_DIR/name.rs`.
     ///
     /// There, `saxpy::for_gpu(89)` picks one. On an error this prints it and exits.
     pub fn cubin(&self, name: &str) -> Built {
-        or_exit(self.try_cubin(name))
+        or_exit(self.output(Output::Cubin, name, true))
     }
 
     /// Builds one PTX file for each source and architecture, and writes `OUT_DIR/name.rs`.
@@ -72,33 +72,33 @@ impl Build {
     /// There, `saxpy::for_gpu(89)` picks one, and `SAXPY: &str` is the lowest. On an error this
     /// prints it and exits.
     pub fn ptx(&self, name: &str) -> Built {
-        or_exit(self.try_ptx(name))
+        or_exit(self.output(Output::Ptx, name, true))
     }
 
     /// Builds host and device code into a static library, has Cargo link it with all that it needs,
     /// and writes `OUT_DIR/name.rs`. On an error this prints it and exits.
     pub fn static_lib(&self, name: &str) -> Built {
-        or_exit(self.try_static_lib(name))
+        or_exit(self.output(Output::Library, name, true))
     }
 
     /// [`fatbin`](Self::fatbin), returning its error.
     pub fn try_fatbin(&self, name: &str) -> Result<Built> {
-        self.output(Output::Fatbin, name)
+        self.output(Output::Fatbin, name, false)
     }
 
     /// [`cubin`](Self::cubin), returning its error.
     pub fn try_cubin(&self, name: &str) -> Result<Built> {
-        self.output(Output::Cubin, name)
+        self.output(Output::Cubin, name, false)
     }
 
     /// [`ptx`](Self::ptx), returning its error.
     pub fn try_ptx(&self, name: &str) -> Result<Built> {
-        self.output(Output::Ptx, name)
+        self.output(Output::Ptx, name, false)
     }
 
     /// [`static_lib`](Self::static_lib), returning its error.
     pub fn try_static_lib(&self, name: &str) -> Result<Built> {
-        self.output(Output::Library, name)
+        self.output(Output::Library, name, false)
     }
 
     /// Chooses the toolkit and the images, and compiles nothing. It serves those who keep their
@@ -132,7 +132,8 @@ impl Build {
         planned
     }
 
-    fn output(&self, output: Output, name: &str) -> Result<Built> {
+    /// With `exits`, the script ends on an error.
+    fn output(&self, output: Output, name: &str, exits: bool) -> Result<Built> {
         check_name(name, output)?;
         let mut earlier = EARLIER.lock().unwrap_or_else(PoisonError::into_inner);
         if earlier.iter().any(|other| other.name == name) {
@@ -163,6 +164,9 @@ impl Build {
                 self.sources.iter().map(|source| source.path.parent().map(Path::to_owned));
             directives.watch(sources.flatten().chain(self.includes.iter().cloned()));
             directives.watch(self.sources.iter().map(|source| source.path.clone()));
+            if exits {
+                directives.keep_only_warnings();
+            }
         }
         directives.print();
         built

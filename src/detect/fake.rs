@@ -256,13 +256,6 @@ impl Machine for Fake {
         paths
     }
 
-    fn link_target(&self, path: &Path) -> Option<PathBuf> {
-        match self.nodes.get(path)? {
-            Node::Link(target) => Some(target.clone()),
-            _ => None,
-        }
-    }
-
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         self.file_type(path).map(|_| self.resolve(path))
     }

@@ -58,6 +58,33 @@ pub struct HostCompiler {
     pub unsupported: Option<Error>,
 }
 
+impl HostCompiler {
+    /// The program, and the folder that an upgrade changes and unrelated programs leave alone.
+    /// The compiler is asked for that, since the program may be a script.
+    pub(super) fn installation(&self, reader: &Reader<'_>) -> Vec<PathBuf> {
+        let ask = |option: &str| {
+            let args = [option];
+            let answer = reader.run(&Probe { env: &self.env, ..Probe::new(&self.program, &args) });
+            let path = PathBuf::from(answer.ok()?.stdout.trim());
+            reader.real_path(&path).filter(|_| path.is_absolute())
+        };
+        let private = match self.family {
+            // In `gcc/TARGET/VERSION/cc1plus`, a new major release arrives beside the old one.
+            Family::Gcc => ask("-print-prog-name=cc1plus").and_then(|cc1plus| {
+                let is_usual = cc1plus
+                    .ancestors()
+                    .nth(3)
+                    .is_some_and(|up| up.ends_with("gcc") || up.ends_with("gcc-cross"));
+                cc1plus.ancestors().nth(if is_usual { 2 } else { 1 }).map(Path::to_owned)
+            }),
+            Family::Clang => ask("-print-resource-dir"),
+            Family::Msvc => None,
+        };
+        let beside = || Some(reader.real_path(&self.program)?.parent()?.to_owned());
+        [self.program.clone()].into_iter().chain(private.or_else(beside)).collect()
+    }
+}
+
 impl fmt::Display for HostCompiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} (`{}`)", self.family, self.version, self.program.display())

@@ -15,8 +15,6 @@ pub trait Machine {
     fn read(&self, path: &Path) -> Option<String>;
     /// The paths in a folder, sorted.
     fn list(&self, folder: &Path) -> Vec<PathBuf>;
-    /// Where a link points, if `path` is one.
-    fn link_target(&self, path: &Path) -> Option<PathBuf>;
     /// The absolute path with every link resolved.
     fn real_path(&self, path: &Path) -> Option<PathBuf>;
     /// Runs a program. One that overruns its time limit gives [`io::ErrorKind::TimedOut`].

@@ -142,43 +142,4 @@ impl<'a> Reader<'a> {
     pub fn check_timeouts(&self) -> Result<()> {
         self.take_timeouts().into_iter().next().map_or(Ok(()), Err)
     }
-
-    /// What Cargo must watch to see `program` replaced. Package managers keep old time stamps,
-    /// so that is the folder that holds it, and each link on the way there.
-    pub fn watch_list(&self, program: &Path) -> Vec<PathBuf> {
-        const MAX_LINKS: usize = 40;
-        let mut watched = Vec::new();
-        let mut path = program.to_owned();
-        for _ in 0..MAX_LINKS {
-            let mut ancestors: Vec<&Path> = path.ancestors().collect();
-            ancestors.reverse();
-            let first_link = ancestors.into_iter().find_map(|ancestor| {
-                let target = ancestor.parent()?.join(self.link_target(ancestor)?);
-                Some((ancestor.to_owned(), target))
-            });
-            let Some((link, target)) = first_link else { break };
-            match path.strip_prefix(&link).ok().filter(|rest| !rest.as_os_str().is_empty()) {
-                Some(rest) => {
-                    path = target.join(rest);
-                    // Cargo reads a folder link's own time stamp, but also walks all behind it.
-                    if !self.is_too_wide_to_watch(&link) {
-                        watched.push(link);
-                    }
-                }
-                None => {
-                    watched.extend(link.parent().map(Path::to_owned));
-                    path = target;
-                }
-            }
-        }
-        watched.extend(self.real_path(&path).as_deref().and_then(Path::parent).map(Path::to_owned));
-        watched
-    }
-
-    /// Links such as `/home` lead to far more than a tool, and to files that change all day.
-    fn is_too_wide_to_watch(&self, link: &Path) -> bool {
-        let in_bin = link.ends_with("bin");
-        !(in_bin || self.is_folder(&link.join("bin")))
-            || self.user_folder().as_deref() == Some(link)
-    }
 }

@@ -61,10 +61,6 @@ impl Machine for System {
         paths
     }
 
-    fn link_target(&self, path: &Path) -> Option<PathBuf> {
-        fs::read_link(path).ok()
-    }
-
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         let real = fs::canonicalize(path).ok()?;
         // nvcc cannot use Windows' verbatim form.

@@ -133,15 +133,16 @@ pub(super) fn examine(
         .extend(borrowed_target.iter().map(|name| root.join("targets").join(name).join("include")));
     let include = layout.include(include);
     let host = compilers.choose(nvcc.version, &include);
-    let mut watch = reader.watch_list(&reader.current_dir().join(found));
-    let programs = [&front_end, &ptxas].into_iter().flatten().map(|stage| &stage.path);
-    watch.extend(
-        programs
-            .chain(host.iter().map(|host| &host.program))
-            .flat_map(|program| reader.watch_list(program)),
-    );
-    // `/usr/include` changes with every package, and Debian's toolkit changes `/usr/bin` anyway.
-    watch.extend(include.iter().filter(|folder| *folder != Path::new("/usr/include")).cloned());
+    // Package managers keep old time stamps, so an upgrade shows only in the folders. `found` may
+    // be a script among unrelated programs.
+    let mut watch = vec![reader.current_dir().join(found), here];
+    for stage in [&front_end, &ptxas].into_iter().flatten() {
+        watch.push(stage.path.clone());
+        watch
+            .extend(reader.real_path(&stage.path).and_then(|real| Some(real.parent()?.to_owned())));
+    }
+    watch.extend(host.iter().flat_map(|host| host.installation(reader)));
+    watch.extend(include.iter().cloned());
     Ok(Toolkit {
         lib: layout.lib(profile.paths(reader, "LIBRARIES", "-L"), cargo.is_cross()),
         nvcc,

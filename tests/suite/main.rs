@@ -4,6 +4,7 @@
 //! one, or downloads: `cargo xtask test --all` runs them.
 
 mod cache;
+mod cargo_manners;
 mod cc_variables;
 mod check;
 mod device_link;

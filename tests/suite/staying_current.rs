@@ -218,6 +218,70 @@ fn a_script_that_survives_an_error_keeps_no_old_code_and_tries_again() {
     project.cargo("run").nvcc(any_toolkit()).ok().says("built");
 }
 
+fn relink(project: &Project, link: &str, target: impl AsRef<Path>) {
+    let link = project.path(link);
+    fs::create_dir_all(link.parent().unwrap()).unwrap();
+    let _ = fs::remove_file(&link);
+    symlink(target, link).unwrap();
+}
+
+/// Every target is older than the first build.
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_link_that_is_pointed_at_an_older_file_or_folder() {
+    let project = project("current-links");
+    for value in [1001, 1002, 1003, 1004] {
+        project.write(format!("../versions/{value}/x.h"), format!("#define VALUE {value}\n"));
+    }
+    project.write("second/value.h", "#include \"../links/current/x.h\"\n");
+    relink(&project, "links/current", "../../outer");
+    relink(&project, "../outer", "versions/1001");
+    relink(&project, "../hop/x.h", "../versions/1003/x.h");
+    relink(&project, "../files/x.h", "../hop/x.h");
+    let run = || project.cargo("run");
+    run().ok().says(" 1001;");
+    assert_idle(run());
+    relink(&project, "../outer", "versions/1002");
+    run().ok().says(" 1002;");
+    relink(&project, "links/current", "../../files");
+    run().ok().says(" 1003;");
+    relink(&project, "../hop/x.h", "../versions/1004/x.h");
+    run().ok().says(" 1004;");
+    assert_idle(run());
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn an_unrelated_program_reruns_nothing_and_an_upgrade_with_old_time_stamps_does() {
+    let project = project("current-programs");
+    // A gcc whose private folder is the test's, and which takes a flag from there.
+    let private = project.path("../gcc/target/12/cc1plus");
+    project.write(&private, "-DEXTRA=1").write("../upgrade", "-DEXTRA=2");
+    let gcc = format!(
+        "[ \"$1\" = -print-prog-name=cc1plus ] && exec echo {private:?}\nexec g++ $(cat {private:?}) \"$@\""
+    );
+    let gcc = project.script("../tools/g++", &gcc);
+    let nvcc = project.script("../tools/nvcc", &format!("exec {:?} \"$@\"", any_toolkit()));
+    relink(&project, "../usr/bin/g++", gcc);
+    let run = || project.cargo("run").nvcc(&nvcc).env("CXX", project.path("../usr/bin/g++"));
+    run().ok().says(" 1001;");
+    project.write("../tools/unrelated", "").write("../usr/bin/unrelated", "");
+    assert_idle(run());
+    fs::rename(project.path("../upgrade"), &private).unwrap();
+    run().arg("-v").ok().says("build-script-build`");
+    assert_idle(run());
+
+    // The machine's own compiler.
+    project.cargo("build").ok();
+    let printed = fs::read_to_string(project.out_dir().with_file_name("output")).unwrap();
+    let watched: Vec<&str> =
+        printed.lines().filter_map(|line| line.strip_prefix("cargo:rerun-if-changed=")).collect();
+    let cc1plus = Run::new("g++").arg("-print-prog-name=cc1plus").ok().stdout;
+    let cc1plus = Path::new(cc1plus.trim()).canonicalize().unwrap();
+    assert!(watched.iter().any(|folder| cc1plus.starts_with(folder)), "{watched:?}");
+    assert!(!watched.iter().any(|path| ["/usr/bin", "/bin", "/usr/include"].contains(path)));
+}
+
 #[test]
 #[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
 fn full_the_toolkit_by_variable_path_link_and_upgrade() {

@@ -65,7 +65,7 @@ fn installers_layout_is_found_and_its_link_watched() {
     );
     let watched = &plan(&machine).0.toolkit.watch;
     assert!(
-        ["/usr/local/cuda", "/usr/local/cuda-13.0/bin"]
+        ["/usr/local/cuda/bin/nvcc", "/usr/local/cuda-13.0/bin"]
             .iter()
             .all(|path| watched.contains(&PathBuf::from(path))),
         "{watched:?}"

@@ -89,9 +89,6 @@ impl Machine for Simulated {
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
         System.list(&self.inside(folder))
     }
-    fn link_target(&self, _: &Path) -> Option<PathBuf> {
-        None
-    }
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         System.real_path(&self.inside(path))
     }
