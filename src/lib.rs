@@ -46,7 +46,9 @@ pub use plan::Plan;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::builder::{Checked, Destination, Options, Pipeline};
+    pub use crate::builder::{
+        Checked, Destination, Options, Pipeline, check, check_sources, produce,
+    };
     pub use crate::cargo::Libraries;
     pub use crate::compile::DriverLibrary;
 

@@ -1,22 +1,14 @@
 //! What the check's findings mean for a build.
 
-use super::publish::Produced;
-use super::{Build, Pipeline};
+use super::destination::Produced;
+use super::pipeline::Pipeline;
+use super::units;
 use crate::abi::check::{Check, Finding, Outcome};
 use crate::analyze::{Analysis, Analyzer};
 use crate::compile::{self, Job};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::util::text::join;
-
-impl Build {
-    /// Sets what the check for code that differs between nvcc's passes does with its findings.
-    /// `CUBUILD_CHECK` overrides it.
-    pub fn check(&mut self, level: Check) -> &mut Self {
-        self.check = level;
-        self
-    }
-}
 
 /// What `cubuild check` reports.
 #[derive(Debug, Default)]
@@ -54,66 +46,57 @@ impl Checked {
     }
 }
 
-impl Pipeline<'_> {
-    pub(super) fn check_level(&self) -> Result<Check> {
-        self.facts.variables.check.as_deref().map_or(Ok(self.build.check), Check::of_variable)
-    }
-
-    /// Fails if a finding stops the build, and else passes the findings on as messages.
-    pub(super) fn judge(
-        &self,
-        job: &Job<'_>,
-        analyses: &[Analysis],
-        produced: &mut Produced,
-    ) -> Result<()> {
-        let checked = Checked::of(analyses, self.check_level()?);
-        produced.messages.extend(checked.notes.iter().map(|note| format!("note: {note}")));
-        let places = match checked.errors() {
-            0 => {
-                produced.messages.extend(checked.reports());
-                return Ok(());
-            }
-            1 => "one place".to_owned(),
-            count => format!("{count} places"),
-        };
-        Err(Error::new(format!(
-            "the code of `{}` differs between nvcc's passes in {places}",
-            job.name
-        ))
+/// Fails if a finding stops the build, and else passes the findings on as messages.
+pub(super) fn judge(
+    pipeline: &Pipeline<'_>,
+    job: &Job<'_>,
+    analyses: &[Analysis],
+    produced: &mut Produced,
+) -> Result<()> {
+    let checked = Checked::of(analyses, pipeline.check_level()?);
+    produced.messages.extend(checked.notes.iter().map(|note| format!("note: {note}")));
+    let places = match checked.errors() {
+        0 => {
+            produced.messages.extend(checked.reports());
+            return Ok(());
+        }
+        1 => "one place".to_owned(),
+        count => format!("{count} places"),
+    };
+    Err(Error::new(format!("the code of `{}` differs between nvcc's passes in {places}", job.name))
         .output(join(checked.reports(), "\n\n"))
         .hint("to build it as it is, set CUBUILD_CHECK=warn"))
-    }
+}
 
-    /// Compiles the sources and keeps nothing but what the check found, even where it is turned off.
-    pub fn check(&self, plan: &Plan) -> Result<Checked> {
-        let mut job = self.job(plan, "check", None)?;
-        job.observe_only = true;
-        let level =
-            Some(self.check_level()?).filter(|level| *level != Check::Off).unwrap_or_default();
-        let analyzer = Analyzer::new(job.needs_ptx, level);
-        // A source that a guard keeps from compiling is set aside, so that the rest are checked too.
-        let mut explained: Vec<(String, Finding)> = Vec::new();
-        let mut checked = Checked::default();
-        while !job.units.is_empty() {
-            let error = match compile::compile(&job, &analyzer) {
-                Ok(_) => {
-                    checked = Checked::of(&analyzer.take_analyses(), level);
-                    break;
-                }
-                Err(error) => error,
-            };
-            let found = analyzer.take_explained();
-            if found.is_empty() {
-                return Err(error);
+/// Compiles the sources and keeps nothing but what the check found, even where it is turned off.
+pub fn check(pipeline: &Pipeline<'_>, plan: &Plan) -> Result<Checked> {
+    let mut job = units::job(pipeline, plan, "check", None)?;
+    job.observe_only = true;
+    let level =
+        Some(pipeline.check_level()?).filter(|level| *level != Check::Off).unwrap_or_default();
+    let analyzer = Analyzer::new(job.needs_ptx, level);
+    // A source that a guard keeps from compiling is set aside, so that the rest are checked too.
+    let mut explained: Vec<(String, Finding)> = Vec::new();
+    let mut checked = Checked::default();
+    while !job.units.is_empty() {
+        let error = match compile::compile(&job, &analyzer) {
+            Ok(_) => {
+                checked = Checked::of(&analyzer.take_analyses(), level);
+                break;
             }
-            job.units.retain(|unit| found.iter().all(|(source, _)| *source != unit.source));
-            explained.extend(found);
+            Err(error) => error,
+        };
+        let found = analyzer.take_explained();
+        if found.is_empty() {
+            return Err(error);
         }
-        checked.findings.extend(explained.into_iter().map(|(_, finding)| (finding, true)));
-        checked.findings.sort_by_key(|(finding, stops)| {
-            (finding.place.clone(), !stops, finding.message.clone())
-        });
-        checked.findings.dedup_by(|later, first| later.0.place == first.0.place);
-        Ok(checked)
+        job.units.retain(|unit| found.iter().all(|(source, _)| *source != unit.source));
+        explained.extend(found);
     }
+    checked.findings.extend(explained.into_iter().map(|(_, finding)| (finding, true)));
+    checked
+        .findings
+        .sort_by_key(|(finding, stops)| (finding.place.clone(), !stops, finding.message.clone()));
+    checked.findings.dedup_by(|later, first| later.0.place == first.0.place);
+    Ok(checked)
 }

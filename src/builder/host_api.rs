@@ -2,78 +2,76 @@
 
 use std::fs;
 
-use super::interface::Learnt;
-use super::publish::Produced;
-use super::{Destination, Pipeline};
+use super::destination::{Destination, Produced};
+use super::interface::{Learnt, with_signatures};
+use super::pipeline::Pipeline;
 use crate::abi::host_api;
 use crate::error::Result;
 use crate::generate::rust::RustModule;
 use crate::plan::Output;
 
-impl Pipeline<'_> {
-    /// `learnt` is `None` in a skipped build.
-    pub(super) fn add_host_api(
-        &self,
-        module: &mut RustModule<'_>,
-        name: &str,
-        learnt: Option<Learnt<'_>>,
-        to: &Destination,
-        produced: &mut Produced,
-    ) -> Result<()> {
-        if self.request.output != Output::Library {
-            return Ok(());
-        }
-        let mut is_known = true;
-        let sources = self.with_signatures(produced, |mut store| {
-            let mut sources = Vec::new();
-            for (_, source) in &self.sources {
-                let mut units =
-                    learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses));
-                let analysis =
-                    units.find(|(unit, _)| unit.stem == source.stem).map(|(_, analysis)| analysis);
-                let mut api = analysis.and_then(|analysis| analysis.examined.host_api.clone());
-                if let Some(store) = store.as_deref_mut() {
-                    api = Some(store.settle(&format!("{name}/{}", source.word), api, &[]));
-                }
-                // An optional source that was left out has no functions to link to.
-                if analysis.is_some() || learnt.is_none() {
-                    is_known &= api.is_some();
-                    sources.push((source.word.as_str(), api.unwrap_or_default()));
-                }
+/// `learnt` is `None` in a skipped build.
+pub(super) fn add_host_api(
+    pipeline: &Pipeline<'_>,
+    module: &mut RustModule<'_>,
+    name: &str,
+    learnt: Option<Learnt<'_>>,
+    to: &Destination,
+    produced: &mut Produced,
+) -> Result<()> {
+    if pipeline.request.output != Output::Library {
+        return Ok(());
+    }
+    let mut is_known = true;
+    let sources = with_signatures(pipeline, produced, |mut store| {
+        let mut sources = Vec::new();
+        for (_, source) in &pipeline.sources {
+            let mut units =
+                learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses));
+            let analysis =
+                units.find(|(unit, _)| unit.stem == source.stem).map(|(_, analysis)| analysis);
+            let mut api = analysis.and_then(|analysis| analysis.examined.host_api.clone());
+            if let Some(store) = store.as_deref_mut() {
+                api = Some(store.settle(&format!("{name}/{}", source.word), api, &[]));
             }
-            Ok(sources)
-        })?;
-        if !is_known {
-            produced.messages.push(format!(
+            // An optional source that was left out has no functions to link to.
+            if analysis.is_some() || learnt.is_none() {
+                is_known &= api.is_some();
+                sources.push((source.word.as_str(), api.unwrap_or_default()));
+            }
+        }
+        Ok(sources)
+    })?;
+    if !is_known {
+        produced.messages.push(format!(
                 "note: the compiler cannot be asked for the `extern \"C\"` functions of `{name}`, so none is declared: \
                  add `signatures(\"kernels/signatures.txt\")`, build once with CUBUILD_UPDATE=1, and commit that file"
             ));
-        }
-        let api = host_api::merge(sources);
-        let declared = api.functions.iter().map(|function| &function.name);
-        produced.functions =
-            declared.chain(api.refused.iter().map(|(name, _)| name)).cloned().collect();
-        let refused = api.refused.iter().filter(|_| learnt.is_some());
-        produced.messages.extend(refused.map(|(function, why)| {
-            format!("note: `{function}` is not declared in `{name}.h` and `{name}.rs`: {why}")
-        }));
-        let aliases = host_api::aliases(&api, module.names());
-        produced.messages.extend(aliases.iter().map(|(hidden, alias)| {
+    }
+    let api = host_api::merge(sources);
+    let declared = api.functions.iter().map(|function| &function.name);
+    produced.functions =
+        declared.chain(api.refused.iter().map(|(name, _)| name)).cloned().collect();
+    let refused = api.refused.iter().filter(|_| learnt.is_some());
+    produced.messages.extend(refused.map(|(function, why)| {
+        format!("note: `{function}` is not declared in `{name}.h` and `{name}.rs`: {why}")
+    }));
+    let aliases = host_api::aliases(&api, module.names());
+    produced.messages.extend(aliases.iter().map(|(hidden, alias)| {
             format!("note: `{hidden}` of `{name}.h` is `{alias}` in `{name}.rs`, which has another `{hidden}`")
         }));
-        module.items += &host_api::rust(&api, &aliases);
-        let header = host_api::header(name, &api);
-        for path in to.host_headers(name) {
-            match fs::read(&path)
-                .is_ok_and(|old| !old.is_empty() && !old.starts_with(host_api::BANNER.as_bytes()))
-            {
-                true => produced.messages.push(format!(
-                    "note: `{}` is not cubuild's, so the generated header does not replace it",
-                    path.display()
-                )),
-                false => to.offer(&path, &header)?,
-            }
+    module.items += &host_api::rust(&api, &aliases);
+    let header = host_api::header(name, &api);
+    for path in to.host_headers(name) {
+        match fs::read(&path)
+            .is_ok_and(|old| !old.is_empty() && !old.starts_with(host_api::BANNER.as_bytes()))
+        {
+            true => produced.messages.push(format!(
+                "note: `{}` is not cubuild's, so the generated header does not replace it",
+                path.display()
+            )),
+            false => to.offer(&path, &header)?,
         }
-        Ok(())
     }
+    Ok(())
 }

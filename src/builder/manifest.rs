@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::source::define;
-use super::{Build, Source};
+use super::settings::Settings;
+use super::source::{Source, define};
 use crate::abi::check::Check;
 use crate::abi::launch::Binding;
 use crate::cargo::Cudart;
@@ -19,7 +19,7 @@ use crate::util::text::{join, nearest, truncate};
 type Value<'a> = Spanned<DeValue<'a>>;
 type Setter<T> = fn(&Manifest<'_>, &mut T, &Value<'_>) -> Result<()>;
 
-const BUILD_KEYS: &[(&str, Setter<Build>)] = &[
+const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
     ("files", |r, build, v| r.sources(v).map(|sources| build.sources.extend(sources))),
     ("include", |r, build, v| {
         r.texts(v).map(|folders| build.includes.extend(folders.iter().map(PathBuf::from)))
@@ -52,17 +52,15 @@ const BUILD_KEYS: &[(&str, Setter<Build>)] = &[
     ("check", |r, build, v| r.choice(v, &Check::NAMES).map(|check| build.check = check)),
     ("launchers", |r, build, v| {
         let choices = [("cudarc", Binding::Cudarc), ("cust", Binding::Cust)];
-        r.choice(v, &choices).map(|binding| build.interface.binding = Some(binding))
+        r.choice(v, &choices).map(|binding| build.binding = Some(binding))
     }),
     ("rust-types", |r, build, v| {
         let mut pairs = r.table(v)?.iter();
         pairs.try_for_each(|(cpp, rust)| {
-            r.text(rust).map(|rust| _ = build.rust_type(cpp.get_ref(), rust))
+            r.text(rust).map(|rust| build.rust_types.push((cpp.get_ref().to_string(), rust)))
         })
     }),
-    ("signatures", |r, build, v| {
-        r.text(v).map(|path| build.interface.signatures = Some(path.into()))
-    }),
+    ("signatures", |r, build, v| r.text(v).map(|path| build.signatures = Some(path.into()))),
 ];
 
 const SOURCE_KEYS: &[(&str, Setter<Source>)] = &[
@@ -74,28 +72,16 @@ const SOURCE_KEYS: &[(&str, Setter<Source>)] = &[
     ("defines", |r, source, v| r.defines(v).map(|defines| source.defines = defines)),
 ];
 
-impl Build {
-    /// The settings in the package's `[package.metadata.cubuild]`. Setters can add to them.
-    ///
-    /// ```no_run
-    /// cubuild::Build::from_manifest()?.fatbin("kernels");
-    /// # Ok::<(), cubuild::Error>(())
-    /// ```
-    pub fn from_manifest() -> Result<Self> {
-        let path = Facts::begin(&System)?.cargo.manifest;
-        let path = path.ok_or_else(|| {
-            Error::new("CARGO_MANIFEST_DIR is not set").hint("call it from `build.rs`")
-        })?;
-        Self::from_manifest_at(&path)
-    }
+/// The manifest of the package whose script is running.
+pub(super) fn own_path() -> Result<PathBuf> {
+    let path = Facts::begin(&System)?.cargo.manifest;
+    path.ok_or_else(|| Error::new("CARGO_MANIFEST_DIR is not set").hint("call it from `build.rs`"))
+}
 
-    #[doc(hidden)]
-    pub fn from_manifest_at(path: &Path) -> Result<Self> {
-        let text =
-            std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
-        let build = Manifest { path, text: &text }.build()?;
-        Ok(Self { manifest: Some(path.to_owned()), ..build })
-    }
+pub(super) fn read(path: &Path) -> Result<Settings> {
+    let text = std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+    let settings = Manifest { path, text: &text }.settings()?;
+    Ok(Settings { manifest: Some(path.to_owned()), ..settings })
 }
 
 struct Manifest<'a> {
@@ -104,7 +90,7 @@ struct Manifest<'a> {
 }
 
 impl Manifest<'_> {
-    fn build(&self) -> Result<Build> {
+    fn settings(&self) -> Result<Settings> {
         let root = DeTable::parse(self.text)
             .map_err(|cause| self.error(cause.span().unwrap_or_default(), cause.message()))?;
         let mut table = root.get_ref();
@@ -120,7 +106,7 @@ impl Manifest<'_> {
             }
             table = self.table(&table[key])?;
         }
-        self.fill(Build::new(), table, BUILD_KEYS)
+        self.fill(Settings::default(), table, BUILD_KEYS)
     }
 
     fn error(&self, span: Range<usize>, message: &str) -> Error {
@@ -278,11 +264,11 @@ impl Manifest<'_> {
 mod tests {
     use super::*;
 
-    fn read(settings: &str) -> Result<Build> {
+    fn read(settings: &str) -> Result<Settings> {
         let text = format!(
             "\u{feff}[package]\r\nname = \"a\"\r\n[package.metadata.cubuild]\r\n{settings}"
         );
-        Manifest { path: Path::new("Cargo.toml"), text: &text }.build()
+        Manifest { path: Path::new("Cargo.toml"), text: &text }.settings()
     }
 
     #[test]

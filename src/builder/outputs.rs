@@ -1,13 +1,16 @@
-//! What a build script calls last.
+//! One output of a build script: its pipeline, and what Cargo is told.
 
 use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::{fs, process};
 
+use super::destination::Destination;
+use super::pipeline::{Options, Pipeline};
 use super::request::check_name;
+use super::settings::Settings;
 use super::shared_inputs::SharedInputs;
-use super::{Build, Destination, Options, Pipeline};
+use super::{publish, units};
 use crate::cargo::{self, Cudart, Directives};
 use crate::detect::components::Component;
 use crate::detect::{Facts, System};
@@ -52,222 +55,166 @@ impl Built {
     }
 }
 
-impl Build {
-    /// Builds one module for each source, with every image in it, and writes `OUT_DIR/name.rs`.
-    ///
-    /// There, `kernels/saxpy.cu` is `SAXPY: &[u8]`. On an error this prints it and exits.
-    pub fn fatbin(&self, name: &str) -> Built {
-        or_exit(self.output(Output::Fatbin, name, true))
-    }
+pub(super) fn plan(settings: &Settings) -> Result<Plan> {
+    let facts = Facts::begin(&System)?;
+    let (mut directives, skip) = (Directives::new(&facts), facts.variables.skip);
+    let planned = Pipeline::new(settings, Output::Fatbin, facts, &Options::default())
+        .and_then(|mut pipeline| settle(settings, &mut pipeline, &mut directives));
+    directives.print();
+    planned.map_err(|error| match skip {
+        Some(name) => error.hint(format!(
+            "{name} skips only cubuild's own outputs: under it, the script should not call `plan()`"
+        )),
+        None => error,
+    })
+}
 
-    /// Builds one file of machine code for each source and image, and writes `OUT_DIR/name.rs`.
-    ///
-    /// There, `saxpy::for_gpu(89)` picks one. On an error this prints it and exits.
-    pub fn cubin(&self, name: &str) -> Built {
-        or_exit(self.output(Output::Cubin, name, true))
-    }
+fn settle(
+    settings: &Settings,
+    pipeline: &mut Pipeline<'_>,
+    directives: &mut Directives,
+) -> Result<Plan> {
+    directives.watch(settings.manifest.iter().chain(&pipeline.flags.files).cloned());
+    let planned = pipeline.detect(&System, false).and_then(|()| pipeline.plan());
+    directives.depend_on(&pipeline.facts, planned.as_ref().ok());
+    planned
+}
 
-    /// Builds one PTX file for each source and architecture, and writes `OUT_DIR/name.rs`.
-    ///
-    /// There, `saxpy::for_gpu(89)` picks one, and `SAXPY: &str` is the lowest. On an error this
-    /// prints it and exits.
-    pub fn ptx(&self, name: &str) -> Built {
-        or_exit(self.output(Output::Ptx, name, true))
+/// With `exits`, the script ends on an error.
+pub(super) fn output(
+    settings: &Settings,
+    output: Output,
+    name: &str,
+    exits: bool,
+) -> Result<Built> {
+    check_name(name, output)?;
+    let mut earlier = EARLIER.lock().unwrap_or_else(PoisonError::into_inner);
+    if earlier.iter().any(|other| other.name == name) {
+        let error = Error::new(format!("this script has already made an output named `{name}`"));
+        return Err(error.hint("give each output its own name: the second would replace the first"));
     }
-
-    /// Builds host and device code into a static library, has Cargo link it with all that it needs,
-    /// and writes `OUT_DIR/name.rs`. On an error this prints it and exits.
-    pub fn static_lib(&self, name: &str) -> Built {
-        or_exit(self.output(Output::Library, name, true))
+    let facts = Facts::begin(&System)?;
+    let out_dir = facts.cargo.out_dir.clone().ok_or_else(|| {
+        Error::new("OUT_DIR is not set, so this is not a build script")
+            .hint("call it from `build.rs`, or use `cubuild compile` outside Cargo")
+    })?;
+    let to = Destination::out_dir(&facts.cargo.current_dir.join(out_dir), name);
+    if earlier.is_empty() {
+        to.withdraw_earlier_offers();
     }
-
-    /// [`fatbin`](Self::fatbin), returning its error.
-    pub fn try_fatbin(&self, name: &str) -> Result<Built> {
-        self.output(Output::Fatbin, name, false)
-    }
-
-    /// [`cubin`](Self::cubin), returning its error.
-    pub fn try_cubin(&self, name: &str) -> Result<Built> {
-        self.output(Output::Cubin, name, false)
-    }
-
-    /// [`ptx`](Self::ptx), returning its error.
-    pub fn try_ptx(&self, name: &str) -> Result<Built> {
-        self.output(Output::Ptx, name, false)
-    }
-
-    /// [`static_lib`](Self::static_lib), returning its error.
-    pub fn try_static_lib(&self, name: &str) -> Result<Built> {
-        self.output(Output::Library, name, false)
-    }
-
-    /// Chooses the toolkit and the images, and compiles nothing. It serves those who keep their
-    /// own `cc::Build` or CMake. In a build script, Cargo is told what the choice depends on,
-    /// and then watches your sources only if you name them. It needs a toolkit even under `DOCS_RS`
-    /// and `CUBUILD_SKIP`.
-    ///
-    /// ```no_run
-    /// let plan = cubuild::Build::new().min_arch(80).plan()?;
-    /// println!("{} {}", plan.nvcc().display(), plan.flags().join(" "));
-    /// # Ok::<(), cubuild::Error>(())
-    /// ```
-    pub fn plan(&self) -> Result<Plan> {
-        let facts = Facts::begin(&System)?;
-        let (mut directives, skip) = (Directives::new(&facts), facts.variables.skip);
-        let planned = Pipeline::new(self, Output::Fatbin, facts, &Options::default())
-            .and_then(|mut pipeline| self.settle(&mut pipeline, &mut directives));
-        directives.print();
-        planned.map_err(|error| match skip {
-            Some(name) => error.hint(format!(
-                "{name} skips only cubuild's own outputs: under it, the script should not call `plan()`"
-            )),
-            None => error,
-        })
-    }
-
-    fn settle(&self, pipeline: &mut Pipeline<'_>, directives: &mut Directives) -> Result<Plan> {
-        directives.watch(self.manifest.iter().chain(&pipeline.flags.files).cloned());
-        let planned = pipeline.detect(&System, false).and_then(|()| pipeline.plan());
-        directives.depend_on(&pipeline.facts, planned.as_ref().ok());
-        planned
-    }
-
-    /// With `exits`, the script ends on an error.
-    fn output(&self, output: Output, name: &str, exits: bool) -> Result<Built> {
-        check_name(name, output)?;
-        let mut earlier = EARLIER.lock().unwrap_or_else(PoisonError::into_inner);
-        if earlier.iter().any(|other| other.name == name) {
-            let error =
-                Error::new(format!("this script has already made an output named `{name}`"));
-            return Err(
-                error.hint("give each output its own name: the second would replace the first")
-            );
+    let mut directives = Directives::new(&facts);
+    let built = Pipeline::new(settings, output, facts, &Options::default())
+        .and_then(|pipeline| run(settings, pipeline, name, &to, &mut directives, &mut earlier));
+    to.remove_products_except(built.as_ref().map_or(&[], Built::files));
+    if built.is_err() {
+        // A script that goes on without CUDA must not find last time's code, and must run
+        // again when the cause may be gone.
+        let _ = fs::remove_file(to.module(name));
+        let sources =
+            settings.sources.iter().map(|source| source.path.parent().map(Path::to_owned));
+        directives.watch(sources.flatten().chain(settings.includes.iter().cloned()));
+        directives.watch(settings.sources.iter().map(|source| source.path.clone()));
+        if exits {
+            directives.keep_only_warnings();
         }
-        let facts = Facts::begin(&System)?;
-        let out_dir = facts.cargo.out_dir.clone().ok_or_else(|| {
-            Error::new("OUT_DIR is not set, so this is not a build script")
-                .hint("call it from `build.rs`, or use `cubuild compile` outside Cargo")
+    }
+    directives.print();
+    built
+}
+
+fn run(
+    settings: &Settings,
+    mut pipeline: Pipeline<'_>,
+    name: &str,
+    to: &Destination,
+    directives: &mut Directives,
+    earlier: &mut Vec<Made>,
+) -> Result<Built> {
+    let shared = SharedInputs::of(earlier.iter().map(|made| (&*made.name, &*made.inputs)));
+    let optional = pipeline.sources.iter().enumerate().filter(|(_, (source, _))| source.optional);
+    let optional: Vec<(usize, String)> =
+        optional.map(|(index, (_, name))| (index, name.word.clone())).collect();
+    directives.declare_cfg(optional.iter().map(|(_, word)| word.as_str()));
+    let (plan, produced) = if pipeline.facts.variables.skip.is_some() {
+        directives.watch(settings.manifest.clone());
+        (None, publish::publish_skipped(&pipeline, name, to)?)
+    } else {
+        units::check_sources(&pipeline)?;
+        let plan = settle(settings, &mut pipeline, directives).map_err(|error| {
+            if pipeline.facts.candidates.is_empty() {
+                error.hint("or set CUBUILD_SKIP=1 to type-check the Rust without compiling CUDA")
+            } else {
+                error
+            }
         })?;
-        let to = Destination::out_dir(&facts.cargo.current_dir.join(out_dir), name);
-        if earlier.is_empty() {
-            to.withdraw_earlier_offers();
-        }
-        let mut directives = Directives::new(&facts);
-        let built = Pipeline::new(self, output, facts, &Options::default())
-            .and_then(|pipeline| self.run(pipeline, name, &to, &mut directives, &mut earlier));
-        to.remove_products_except(built.as_ref().map_or(&[], Built::files));
-        if built.is_err() {
-            // A script that goes on without CUDA must not find last time's code, and must run
-            // again when the cause may be gone.
-            let _ = fs::remove_file(to.module(name));
-            let sources =
-                self.sources.iter().map(|source| source.path.parent().map(Path::to_owned));
-            directives.watch(sources.flatten().chain(self.includes.iter().cloned()));
-            directives.watch(self.sources.iter().map(|source| source.path.clone()));
-            if exits {
-                directives.keep_only_warnings();
-            }
-        }
-        directives.print();
-        built
-    }
-
-    fn run(
-        &self,
-        mut pipeline: Pipeline<'_>,
-        name: &str,
-        to: &Destination,
-        directives: &mut Directives,
-        earlier: &mut Vec<Made>,
-    ) -> Result<Built> {
-        let shared = SharedInputs::of(earlier.iter().map(|made| (&*made.name, &*made.inputs)));
-        let optional =
-            pipeline.sources.iter().enumerate().filter(|(_, (source, _))| source.optional);
-        let optional: Vec<(usize, String)> =
-            optional.map(|(index, (_, name))| (index, name.word.clone())).collect();
-        directives.declare_cfg(optional.iter().map(|(_, word)| word.as_str()));
-        let (plan, produced) = if pipeline.facts.variables.skip.is_some() {
-            directives.watch(self.manifest.clone());
-            (None, pipeline.publish_skipped(name, to)?)
-        } else {
-            pipeline.check_sources()?;
-            let plan = self.settle(&mut pipeline, directives).map_err(|error| {
-                if pipeline.facts.candidates.is_empty() {
-                    error
-                        .hint("or set CUBUILD_SKIP=1 to type-check the Rust without compiling CUDA")
-                } else {
-                    error
-                }
-            })?;
-            let own = (pipeline.request.output == Output::Library).then_some(name);
-            let wanted = cargo::Libraries {
-                own,
-                rdc: pipeline.request.flags.rdc,
-                cudart: match pipeline.request.flags.cudart.as_deref() {
-                    None => self.cudart,
-                    Some("static") => Cudart::Static,
-                    Some("shared") => Cudart::Shared,
-                    Some(_) => Cudart::None,
-                },
-                others: &self.libraries,
-            };
-            let links = wanted.directives(
-                &to.product_folder(),
-                &plan.0.toolkit,
-                &pipeline.facts.cargo,
-                &[pipeline.flags.host.clone(), pipeline.request.flags.words(&[])].concat(),
-            )?;
-            let produced = pipeline.produce(&plan, name, to)?;
-            shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
-            shared_function(name, &produced.functions, earlier)
-                .iter()
-                .for_each(|warning| directives.warn(warning));
-            directives.extend(links);
-            if let Some(library) =
-                self.library_in_flags(&pipeline.request.flags).filter(|_| own.is_some())
-            {
-                directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
-            }
-            if self.interface.binding == Some(crate::Binding::Cust) {
-                directives.extend(cargo::driver_for_cust(
-                    &pipeline.facts.variables.cust_roots,
-                    &plan.0.toolkit,
-                ));
-            }
-            let built = optional.iter().filter(|(index, _)| !plan.0.files[*index].1.is_empty());
-            built.for_each(|(_, word)| directives.set_cfg(word));
-            (Some(plan), produced)
+        let own = (pipeline.request.output == Output::Library).then_some(name);
+        let wanted = cargo::Libraries {
+            own,
+            rdc: pipeline.request.flags.rdc,
+            cudart: match pipeline.request.flags.cudart.as_deref() {
+                None => settings.cudart,
+                Some("static") => Cudart::Static,
+                Some("shared") => Cudart::Shared,
+                Some(_) => Cudart::None,
+            },
+            others: &settings.libraries,
         };
-        produced.messages.iter().for_each(|message| directives.warn(message));
-        directives.watch(produced.watched);
-        directives.watch(pipeline.searched.clone());
-        directives.watch(self.includes.iter().cloned());
-        for missing in self.includes.iter().filter(|folder| plan.is_some() && !folder.exists()) {
-            let folder = missing.display();
-            directives.warn(&format!("note: the include folder `{folder}` does not exist, and Cargo may not notice when it does"));
+        let links = wanted.directives(
+            &to.product_folder(),
+            &plan.0.toolkit,
+            &pipeline.facts.cargo,
+            &[pipeline.flags.host.clone(), pipeline.request.flags.words(&[])].concat(),
+        )?;
+        let produced = publish::produce(&pipeline, &plan, name, to)?;
+        shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
+        shared_function(name, &produced.functions, earlier)
+            .iter()
+            .for_each(|warning| directives.warn(warning));
+        directives.extend(links);
+        if let Some(library) =
+            library_in_flags(settings, &pipeline.request.flags).filter(|_| own.is_some())
+        {
+            directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
         }
-        if pipeline.facts.cargo.links.is_some() {
-            crate::util::files::create_folder(&to.exported())?;
-            directives.export("include", &to.exported());
+        if settings.binding == Some(crate::abi::launch::Binding::Cust) {
+            directives.extend(cargo::driver_for_cust(
+                &pipeline.facts.variables.cust_roots,
+                &plan.0.toolkit,
+            ));
         }
-        earlier.push(Made {
-            name: name.to_owned(),
-            functions: produced.functions,
-            inputs: produced.inputs,
-        });
-        Ok(Built { plan, files: produced.files, rust_module: to.module(name) })
+        let built = optional.iter().filter(|(index, _)| !plan.0.files[*index].1.is_empty());
+        built.for_each(|(_, word)| directives.set_cfg(word));
+        (Some(plan), produced)
+    };
+    produced.messages.iter().for_each(|message| directives.warn(message));
+    directives.watch(produced.watched);
+    directives.watch(pipeline.searched.clone());
+    directives.watch(settings.includes.iter().cloned());
+    for missing in settings.includes.iter().filter(|folder| plan.is_some() && !folder.exists()) {
+        let folder = missing.display();
+        directives.warn(&format!("note: the include folder `{folder}` does not exist, and Cargo may not notice when it does"));
     }
+    if pipeline.facts.cargo.links.is_some() {
+        crate::util::files::create_folder(&to.exported())?;
+        directives.export("include", &to.exported());
+    }
+    earlier.push(Made {
+        name: name.to_owned(),
+        functions: produced.functions,
+        inputs: produced.inputs,
+    });
+    Ok(Built { plan, files: produced.files, rust_module: to.module(name) })
+}
 
-    /// A toolkit library that a flag names and `link` does not.
-    fn library_in_flags(&self, flags: &Flags) -> Option<String> {
-        let named = flags.values(Role::Library).into_iter();
-        let is_linked = |name: &str| self.libraries.iter().any(|linked| linked.contains(name));
-        // The runtime is linked in any case.
-        let mut needed = named.filter(|name| {
-            *name == "cuda" || Component::with_library(name.trim_end_matches("_static")).is_some()
-        });
-        needed.find(|name| !is_linked(name))
-    }
+/// A toolkit library that a flag names and `link` does not.
+fn library_in_flags(settings: &Settings, flags: &Flags) -> Option<String> {
+    let named = flags.values(Role::Library).into_iter();
+    let is_linked = |name: &str| settings.libraries.iter().any(|linked| linked.contains(name));
+    // The runtime is linked in any case.
+    let mut needed = named.filter(|name| {
+        *name == "cuda" || Component::with_library(name.trim_end_matches("_static")).is_some()
+    });
+    needed.find(|name| !is_linked(name))
 }
 
 /// A linker takes the first library that has a name, and says nothing of the second. It is only a
@@ -280,12 +227,5 @@ fn shared_function(name: &str, functions: &[String], earlier: &[Made]) -> Option
             "the libraries `{other}` and `{name}` both define `{function}`, and every call gets the same one; \
              if they differ, give each its own name"
         ))
-    })
-}
-
-fn or_exit(built: Result<Built>) -> Built {
-    built.unwrap_or_else(|error| {
-        eprintln!("\nerror: {error}\n");
-        process::exit(1)
     })
 }

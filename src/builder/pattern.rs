@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Source;
+use super::source::Source;
 use crate::error::{Error, Result};
 
 /// `sources` with each pattern's files in its place, and the folders that Cargo must watch.

@@ -1,19 +1,19 @@
-//! The way from settings to products: detect, plan, generate, compile. `Build` and the command
-//! line both take it.
+//! One output up to its plan: the settings checked, the machine detected, the images chosen.
+//! `Build` and the command line both start here, and go on with `publish::produce`.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::flags::AllFlags;
-use super::units::argument;
-use super::{Build, Source, pattern};
-use crate::analyze::Analyzer;
+use super::settings::Settings;
+use super::source::Source;
+use super::{pattern, request};
+use crate::abi::check::Check;
 use crate::arch::Gencode;
-use crate::compile::{self, Job};
 use crate::detect::{Facts, Given, Machine, Variable};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::generate::names::Name;
 use crate::generate::target_header::TargetHeader;
+use crate::nvcc::Language;
 use crate::plan::{self, Output, Plan, Request};
 
 /// What the command line can say beyond a crate's settings.
@@ -30,12 +30,12 @@ pub struct Options {
 /// One output on its way.
 #[derive(Debug)]
 pub struct Pipeline<'a> {
-    pub(super) build: &'a Build,
+    pub(super) settings: &'a Settings,
     pub(super) sources: Vec<(Source, Name)>,
     /// The folders where a new file would be a source.
     pub(super) searched: Vec<PathBuf>,
     /// The sources as the patterns gave them, repeats and all.
-    expanded: Vec<Source>,
+    pub(super) expanded: Vec<Source>,
     given: Given,
     pub(super) flags: AllFlags,
     /// What is known of the machine so far.
@@ -47,7 +47,7 @@ pub struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     /// Checks the settings against the variables in `facts`. Nothing is run yet.
     pub fn new(
-        build: &'a Build,
+        settings: &'a Settings,
         output: Output,
         mut facts: Facts,
         options: &Options,
@@ -56,14 +56,14 @@ impl<'a> Pipeline<'a> {
             facts.variables.lists.insert(0, Variable { name: "--archs".to_owned(), value });
         }
         facts.cargo.jobs = options.jobs.unwrap_or(facts.cargo.jobs).max(1);
-        let (expanded, searched) = pattern::expand(&build.sources, &facts.cargo.current_dir)?;
-        let sources = build.named_sources(&expanded)?;
+        let (expanded, searched) = pattern::expand(&settings.sources, &facts.cargo.current_dir)?;
+        let sources = request::named_sources(settings, &expanded)?;
         let of_sources = sources.iter().map(|(source, _)| source);
-        let flags = AllFlags::read(&build.flags, &build.host_flags, of_sources, &facts)?;
-        let request = build.request(output, &sources, &flags)?;
+        let flags = AllFlags::read(&settings.flags, &settings.host_flags, of_sources, &facts)?;
+        let request = request::request(settings, output, &sources, &flags)?;
         let given =
             Given { host_compiler: request.flags.host_compiler.clone(), ..options.given.clone() };
-        Ok(Self { build, sources, searched, expanded, given, flags, facts, request })
+        Ok(Self { settings, sources, searched, expanded, given, flags, facts, request })
     }
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.
@@ -91,84 +91,47 @@ impl<'a> Pipeline<'a> {
             ptx: toolkit.ptx_version(),
             targets: &toolkit.targets,
             special: special.map(|((_, name), (_, pairs))| (name, pairs.as_slice())).collect(),
-            constants: &self.build.constants,
+            constants: &self.settings.constants,
         };
         header.text(pairs)
     }
 
-    /// All that the compilers need to know. Its units are the sources that have images.
-    pub(super) fn job<'b>(
-        &'b self,
-        plan: &'b Plan,
-        name: &'b str,
-        own_store: Option<PathBuf>,
-    ) -> Result<Job<'b>> {
-        let toolkit = &plan.0.toolkit;
-        let host = toolkit.host_for(&self.request.flags)?;
-        let (mut headers, mut units) = (Vec::new(), Vec::new());
-        let mut header_of: HashMap<&[Gencode], usize> = HashMap::new();
-        for (index, (_, pairs)) in
-            plan.0.files.iter().enumerate().filter(|(_, (_, pairs))| !pairs.is_empty())
-        {
-            let header = *header_of.entry(pairs).or_insert_with(|| {
-                headers.push(self.header(plan, pairs));
-                headers.len() - 1
-            });
-            units.push(self.unit(index, pairs, host, header)?);
+    pub(super) fn language(&self, index: usize) -> Result<Language> {
+        let file = &self.request.files[index];
+        let language =
+            file.flags.language.or(self.request.flags.language).or(Language::of(&file.path));
+        let refuse = |why: &str| Error::new(format!("`{}` {why}", file.path.display()));
+        match (language, self.request.output) {
+            (None, _) => Err(refuse("is not a source that cubuild knows")
+                .hint("sources end in `.cu`, `.ptx`, `.c`, `.cpp`, `.cc` or `.cxx`; headers are found by `#include`")
+                .hint("the flag `-x cu` compiles any file as CUDA")),
+            (Some(Language::Ptx), Output::Library) => {
+                Err(refuse("is PTX, which has no host code to link").hint("make a `fatbin` of it"))
+            }
+            (Some(Language::C | Language::Cxx), Output::Fatbin | Output::Cubin | Output::Ptx) => {
+                Err(refuse("is host code, and a module holds none")
+                    .hint("make a `static_lib`, or compile it as CUDA with the flag `-x cu`"))
+            }
+            (Some(language), _) => Ok(language),
         }
-        Ok(Job {
-            facts: &self.facts,
-            toolkit,
-            host,
-            name,
-            output: self.request.output,
-            rdc: self.request.flags.rdc,
-            lto: self.request.flags.lto,
-            link_flags: self.link_flags(host)?,
-            archiver: self
-                .request
-                .flags
-                .archiver
-                .clone()
-                .map_or(host.archiver.clone(), |it| vec![it]),
-            includes: self
-                .build
-                .includes
-                .iter()
-                .map(|folder| argument(folder))
-                .collect::<Result<_>>()?,
-            headers,
-            units,
-            needs_ptx: self.wants_launchers()?,
-            observe_only: false,
-            // Cargo forbids a script to write in its package.
-            keep_dir: self.facts.cargo.current_dir.join(
-                self.facts
-                    .cargo
-                    .out_dir
-                    .as_ref()
-                    .map_or(PathBuf::new(), |out| out.join(name).join("kept")),
-            ),
-            own_store,
-        })
     }
 
-    /// Compiles the sources and writes the products. After a failure none is written.
-    pub fn produce(
-        &self,
-        plan: &Plan,
-        name: &str,
-        to: &super::Destination,
-    ) -> Result<super::publish::Produced> {
-        super::request::check_name(name, self.request.output)?;
-        let job = self.job(plan, name, to.own_store.clone())?;
-        let analyzer = Analyzer::new(job.needs_ptx, self.check_level()?);
-        let compiled = compile::compile(&job, &analyzer);
-        pattern::check_unchanged(
-            &self.build.sources,
-            &self.facts.cargo.current_dir,
-            &self.expanded,
-        )?;
-        self.publish(plan, &job, compiled?, &analyzer.take_analyses(), to)
+    pub(super) fn reports_resources(&self) -> bool {
+        self.settings.resource_usage || self.facts.variables.resource_usage
+    }
+
+    pub(super) fn check_level(&self) -> Result<Check> {
+        self.facts.variables.check.as_deref().map_or(Ok(self.settings.check), Check::of_variable)
+    }
+
+    pub(super) fn wants_launchers(&self) -> Result<bool> {
+        let wanted = self.settings.binding.is_some();
+        if wanted && self.request.output == Output::Library {
+            return Err(Error::new(
+                "a static library has no launchers: its own host code launches",
+            )
+            .hint("make a `fatbin`, or leave out `launchers`"));
+        }
+        Ok(wanted)
     }
 }

@@ -1,14 +1,14 @@
-//! Puts a finished job's products and generated files where they belong.
+//! Compiles an output, and puts its products and generated files where they belong.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Pipeline;
-use super::ledger::Ledger;
-use crate::analyze::Analysis;
+use super::destination::{Destination, Produced};
+use super::pipeline::Pipeline;
+use super::{checking, host_api, interface, pattern, units};
+use crate::analyze::{Analysis, Analyzer};
 use crate::compile::clangd;
-use crate::compile::{Compiled, Job};
+use crate::compile::{self, Compiled, Job};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
 use crate::generate::resources;
@@ -17,224 +17,159 @@ use crate::generate::target_header::TARGET_HEADER;
 use crate::plan::{Output, Plan};
 use crate::util::files;
 
-/// Where an output goes.
-#[derive(Clone, Debug)]
-pub struct Destination {
-    /// The folder of `name.rs`.
-    pub(super) root: PathBuf,
-    /// The products' folder below it: empty, or ending in `/`.
-    pub(super) products: String,
-    pub(super) own_store: Option<PathBuf>,
-    /// None outside Cargo, where the folder is the user's.
-    ledger: Option<Ledger>,
+/// Compiles the sources and writes the products. After a failure none is written.
+pub fn produce(
+    pipeline: &Pipeline<'_>,
+    plan: &Plan,
+    name: &str,
+    to: &Destination,
+) -> Result<Produced> {
+    super::request::check_name(name, pipeline.request.output)?;
+    let job = units::job(pipeline, plan, name, to.own_store.clone())?;
+    let analyzer = Analyzer::new(job.needs_ptx, pipeline.check_level()?);
+    let compiled = compile::compile(&job, &analyzer);
+    pattern::check_unchanged(
+        &pipeline.settings.sources,
+        &pipeline.facts.cargo.current_dir,
+        &pipeline.expanded,
+    )?;
+    publish(pipeline, plan, &job, compiled?, &analyzer.take_analyses(), to)
 }
 
-impl Destination {
-    /// Everything straight into `folder`, beside whatever it holds.
-    pub fn folder(folder: &Path) -> Self {
-        Self { root: folder.to_owned(), products: String::new(), own_store: None, ledger: None }
+fn publish(
+    pipeline: &Pipeline<'_>,
+    plan: &Plan,
+    job: &Job<'_>,
+    mut compiled: Compiled,
+    analyses: &[Analysis],
+    to: &Destination,
+) -> Result<Produced> {
+    let mut produced = Produced {
+        misses: compiled.misses,
+        watched: std::mem::take(&mut compiled.watched),
+        inputs: std::mem::take(&mut compiled.inputs),
+        ..Produced::default()
+    };
+    produced.messages = compiled.notes.iter().map(|note| format!("note: {note}")).collect();
+    produced.messages.append(&mut compiled.messages);
+    if pipeline.reports_resources() {
+        resources::tabulate(&mut produced.messages);
     }
+    checking::judge(pipeline, job, analyses, &mut produced)?;
+    let mut module = rust_module(pipeline, job.name, Some(plan), to);
+    interface::add_launchers(
+        pipeline,
+        &mut module,
+        job.name,
+        Some((job, analyses)),
+        &mut produced,
+    )?;
+    host_api::add_host_api(
+        pipeline,
+        &mut module,
+        job.name,
+        Some((job, analyses)),
+        to,
+        &mut produced,
+    )?;
 
-    /// ```text
-    /// OUT_DIR/name.rs               the Rust module
-    /// OUT_DIR/name/                 the products, and nothing stale
-    /// OUT_DIR/name/include/         <cubuild/target.h>, for editors and other compilers
-    /// OUT_DIR/include/              the headers for dependent crates
-    /// OUT_DIR/.cubuild-steps/name/  the steps, when the shared cache is off
-    /// ```
-    pub(super) fn out_dir(out_dir: &Path, name: &str) -> Self {
-        let own_store = Some(out_dir.join(".cubuild-steps").join(name));
-        let ledger = Some(Ledger::of(out_dir));
-        Self { root: out_dir.to_owned(), products: format!("{name}/"), own_store, ledger }
+    for (name, from) in &compiled.products {
+        let path = to.product_folder().join(name);
+        files::publish(&path, files::read(from)?)?;
+        produced.files.push(path);
     }
-
-    /// Writes a file that other code includes by its name.
-    pub(super) fn offer(&self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-        self.ledger.iter().try_for_each(|ledger| ledger.enter(path, bytes.as_ref()))?;
-        files::publish(path, bytes)
+    let include = to.product_folder().join("include");
+    files::publish(&include.join(TARGET_HEADER), pipeline.header(plan, &plan.0.gencodes()))?;
+    produced.watched.extend(export_headers(pipeline, to)?);
+    if let Some(path) = &pipeline.settings.compile_commands {
+        let include = pipeline.facts.cargo.current_dir.join(include);
+        files::publish(&include.join(clangd::STAND_IN), "")?;
+        let command = |unit| clangd::arguments(job, unit, &include);
+        let sources = job.units.iter().map(|unit| (unit.source.clone(), command(unit)));
+        let note = super::compile_commands::update(
+            path,
+            &pipeline.facts.cargo,
+            job.name,
+            sources.collect(),
+        )?;
+        produced.messages.extend(note);
     }
-
-    /// Removes what the script's earlier run offered: a header or an output may be gone by now.
-    pub(super) fn withdraw_earlier_offers(&self) {
-        self.ledger.iter().for_each(Ledger::withdraw_all);
-    }
-
-    pub(super) fn product_folder(&self) -> PathBuf {
-        self.root.join(&self.products)
-    }
-
-    /// The folder of the headers for other code.
-    pub(super) fn exported(&self) -> PathBuf {
-        self.root.join("include")
-    }
-
-    /// Where a library's C header goes. Outside Cargo, it is beside the library too.
-    pub(super) fn host_headers(&self, name: &str) -> Vec<PathBuf> {
-        let beside = self.products.is_empty().then(|| self.root.clone());
-        [self.exported()]
-            .into_iter()
-            .chain(beside)
-            .map(|folder| folder.join(format!("{name}.h")))
-            .collect()
-    }
-
-    pub(super) fn module(&self, name: &str) -> PathBuf {
-        self.root.join(format!("{name}.rs"))
-    }
-
-    /// Removes the products of earlier builds, so that none can pass for a current one.
-    pub(super) fn remove_products_except(&self, current: &[PathBuf]) {
-        let current: HashSet<&PathBuf> = current.iter().collect();
-        let found = fs::read_dir(self.product_folder()).into_iter().flatten().flatten();
-        let is_product = |path: &PathBuf| {
-            let ours = ["fatbin", "cubin", "ptx", "a", "lib"];
-            path.extension().is_some_and(|extension| ours.iter().any(|ours| extension == *ours))
-        };
-        for stale in found
-            .map(|entry| entry.path())
-            .filter(|path| is_product(path) && !current.contains(path))
-        {
-            let _ = fs::remove_file(stale);
-        }
-    }
+    to.offer(&to.module(job.name), module.text())?;
+    Ok(produced)
 }
 
-/// What a build left behind, and has to say.
-#[derive(Debug, Default)]
-pub struct Produced {
-    /// The modules or the library.
-    pub files: Vec<PathBuf>,
-    /// Notes and the tools' warnings, each of one or more lines.
-    pub messages: Vec<String>,
-    /// The files that were read, and the folders where a new header would be found.
-    pub watched: Vec<PathBuf>,
-    /// The user's sources and headers.
-    pub inputs: Vec<PathBuf>,
-    /// A library's `extern "C"` functions.
-    pub functions: Vec<String>,
-    /// How many steps the cache did not have.
-    pub misses: usize,
+/// Writes a Rust module that has every name of a real build, and no code.
+pub(super) fn publish_skipped(
+    pipeline: &Pipeline<'_>,
+    name: &str,
+    to: &Destination,
+) -> Result<Produced> {
+    let mut module = rust_module(pipeline, name, None, to);
+    let mut produced = Produced { watched: export_headers(pipeline, to)?, ..Produced::default() };
+    interface::add_launchers(pipeline, &mut module, name, None, &mut produced)?;
+    host_api::add_host_api(pipeline, &mut module, name, None, to, &mut produced)?;
+    to.offer(&to.module(name), module.text())?;
+    Ok(produced)
 }
 
-impl Pipeline<'_> {
-    pub(super) fn publish(
-        &self,
-        plan: &Plan,
-        job: &Job<'_>,
-        mut compiled: Compiled,
-        analyses: &[Analysis],
-        to: &Destination,
-    ) -> Result<Produced> {
-        let mut produced = Produced {
-            misses: compiled.misses,
-            watched: std::mem::take(&mut compiled.watched),
-            inputs: std::mem::take(&mut compiled.inputs),
-            ..Produced::default()
+fn rust_module<'b>(
+    pipeline: &'b Pipeline<'_>,
+    name: &str,
+    plan: Option<&'b Plan>,
+    to: &Destination,
+) -> RustModule<'b> {
+    let output = pipeline.request.output;
+    let pairs_of =
+        |index: usize| plan.map(|plan| plan.0.files[index].1.clone()).unwrap_or_default();
+    let is_device =
+        |index: &usize| pipeline.language(*index).is_ok_and(|language| language.is_device());
+    let part = |index: usize| {
+        let (source, name) = &pipeline.sources[index];
+        // An absolute path would make the module differ between checkouts.
+        let shown = if source.path.is_absolute() {
+            source.path.file_name().map(Path::new)
+        } else {
+            Some(&*source.path)
         };
-        produced.messages = compiled.notes.iter().map(|note| format!("note: {note}")).collect();
-        produced.messages.append(&mut compiled.messages);
-        if self.reports_resources() {
-            resources::tabulate(&mut produced.messages);
-        }
-        self.judge(job, analyses, &mut produced)?;
-        let mut module = self.rust_module(job.name, Some(plan), to);
-        self.add_launchers(&mut module, job.name, Some((job, analyses)), &mut produced)?;
-        self.add_host_api(&mut module, job.name, Some((job, analyses)), to, &mut produced)?;
-
-        for (name, from) in &compiled.products {
-            let path = to.product_folder().join(name);
-            files::publish(&path, files::read(from)?)?;
-            produced.files.push(path);
-        }
-        let include = to.product_folder().join("include");
-        files::publish(&include.join(TARGET_HEADER), self.header(plan, &plan.0.gencodes()))?;
-        produced.watched.extend(self.export_headers(to)?);
-        if let Some(path) = &self.build.compile_commands {
-            let include = self.facts.cargo.current_dir.join(include);
-            files::publish(&include.join(clangd::STAND_IN), "")?;
-            let command = |unit| clangd::arguments(job, unit, &include);
-            let sources = job.units.iter().map(|unit| (unit.source.clone(), command(unit)));
-            let note = super::compile_commands::update(
-                path,
-                &self.facts.cargo,
-                job.name,
-                sources.collect(),
-            )?;
-            produced.messages.extend(note);
-        }
-        to.offer(&to.module(job.name), module.text())?;
-        Ok(produced)
-    }
-
-    /// Writes a Rust module that has every name of a real build, and no code.
-    pub(super) fn publish_skipped(&self, name: &str, to: &Destination) -> Result<Produced> {
-        let mut module = self.rust_module(name, None, to);
-        let mut produced = Produced { watched: self.export_headers(to)?, ..Produced::default() };
-        self.add_launchers(&mut module, name, None, &mut produced)?;
-        self.add_host_api(&mut module, name, None, to, &mut produced)?;
-        to.offer(&to.module(name), module.text())?;
-        Ok(produced)
-    }
-
-    fn rust_module<'b>(
-        &'b self,
-        name: &str,
-        plan: Option<&'b Plan>,
-        to: &Destination,
-    ) -> RustModule<'b> {
-        let output = self.request.output;
-        let pairs_of =
-            |index: usize| plan.map(|plan| plan.0.files[index].1.clone()).unwrap_or_default();
-        let is_device =
-            |index: &usize| self.language(*index).is_ok_and(|language| language.is_device());
-        let part = |index: usize| {
-            let (source, name) = &self.sources[index];
-            // An absolute path would make the module differ between checkouts.
-            let shown = if source.path.is_absolute() {
-                source.path.file_name().map(Path::new)
-            } else {
-                Some(&*source.path)
-            };
-            let source = shown.unwrap_or(&source.path).to_string_lossy().into_owned();
-            Part { name: name.clone(), source, pairs: pairs_of(index), items: String::new() }
-        };
-        let mut parts: Vec<Part> = (0..self.sources.len()).filter(is_device).map(part).collect();
-        if self.request.flags.rdc && output == Output::Fatbin {
-            let pairs = crate::compile::linked_pairs(parts.iter().flat_map(|part| &part.pairs));
-            parts = vec![Part {
-                name: Name::new(name),
-                source: "all sources".to_owned(),
-                pairs,
-                items: String::new(),
-            }];
-        }
-        RustModule {
-            output,
-            folder: to.products.clone(),
-            toolkit: plan.map(|plan| plan.cuda_version().to_string()).unwrap_or_default(),
-            origin: plan.map_or("", Plan::origin),
-            skipped: self.facts.variables.skip.filter(|_| plan.is_none()),
-            pairs: plan.map(|plan| plan.0.gencodes()).unwrap_or_default(),
-            constants: &self.build.constants,
-            parts,
+        let source = shown.unwrap_or(&source.path).to_string_lossy().into_owned();
+        Part { name: name.clone(), source, pairs: pairs_of(index), items: String::new() }
+    };
+    let mut parts: Vec<Part> = (0..pipeline.sources.len()).filter(is_device).map(part).collect();
+    if pipeline.request.flags.rdc && output == Output::Fatbin {
+        let pairs = crate::compile::linked_pairs(parts.iter().flat_map(|part| &part.pairs));
+        parts = vec![Part {
+            name: Name::new(name),
+            source: "all sources".to_owned(),
+            pairs,
             items: String::new(),
-        }
+        }];
     }
+    RustModule {
+        output,
+        folder: to.products.clone(),
+        toolkit: plan.map(|plan| plan.cuda_version().to_string()).unwrap_or_default(),
+        origin: plan.map_or("", Plan::origin),
+        skipped: pipeline.facts.variables.skip.filter(|_| plan.is_none()),
+        pairs: plan.map(|plan| plan.0.gencodes()).unwrap_or_default(),
+        constants: &pipeline.settings.constants,
+        parts,
+        items: String::new(),
+    }
+}
 
-    /// Copies the exported headers, and returns where they came from.
-    fn export_headers(&self, to: &Destination) -> Result<Vec<PathBuf>> {
-        let originals: Vec<PathBuf> = self
-            .build
-            .exported
-            .iter()
-            .map(|path| self.facts.cargo.current_dir.join(path))
-            .collect();
-        for original in &originals {
-            let own_name = original.file_name().filter(|_| !original.is_dir()).unwrap_or_default();
-            copy_tree(original, &to.exported().join(own_name), to)?;
-        }
-        Ok(originals)
+/// Copies the exported headers, and returns where they came from.
+fn export_headers(pipeline: &Pipeline<'_>, to: &Destination) -> Result<Vec<PathBuf>> {
+    let originals: Vec<PathBuf> = pipeline
+        .settings
+        .exported
+        .iter()
+        .map(|path| pipeline.facts.cargo.current_dir.join(path))
+        .collect();
+    for original in &originals {
+        let own_name = original.file_name().filter(|_| !original.is_dir()).unwrap_or_default();
+        copy_tree(original, &to.exported().join(own_name), to)?;
     }
+    Ok(originals)
 }
 
 fn copy_tree(from: &Path, to: &Path, destination: &Destination) -> Result<()> {

@@ -1,23 +1,24 @@
-//! Each source's language, flags and defines, as the compilers get them.
+//! The job for `compile`: each source's language, flags and defines, as the compilers get them.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Pipeline;
+use super::pipeline::Pipeline;
 use crate::arch::Gencode;
-use crate::compile::Unit;
+use crate::compile::{Job, Unit};
 use crate::detect::{Family, HostCompiler};
 use crate::error::{Error, Result};
 use crate::nvcc::command_line::Arg;
 use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::{Role, Tool};
 use crate::nvcc::{Flags, Language};
-use crate::plan::Output;
+use crate::plan::{Output, Plan};
 use crate::util::text::{nearest, truncate, unwrapped};
 
 /// A path as an argument that no tool takes for an option.
-pub(super) fn argument(path: &Path) -> Result<String> {
+fn argument(path: &Path) -> Result<String> {
     let text =
         path.to_str().filter(|text| !text.contains(['\n', '\r', '\0'])).ok_or_else(|| {
             let path = truncate(&path.to_string_lossy());
@@ -33,171 +34,199 @@ pub(super) fn argument(path: &Path) -> Result<String> {
     })
 }
 
-impl Pipeline<'_> {
-    /// Refuses sources that are missing or cannot go into the output, before any time is spent.
-    pub fn check_sources(&self) -> Result<()> {
-        if self.sources.is_empty() {
-            return Err(Error::new("there is no source to compile")
-                .hint("add one with `file(\"kernels/name.cu\")`"));
-        }
-        for (index, (source, _)) in self.sources.iter().enumerate() {
-            argument(&source.path)?;
-            check_readable(&source.path, &self.facts.cargo.current_dir)?;
-            self.language(index)?;
-        }
-        Ok(())
+/// All that the compilers need to know. Its units are the sources that have images.
+pub(super) fn job<'b>(
+    pipeline: &'b Pipeline<'_>,
+    plan: &'b Plan,
+    name: &'b str,
+    own_store: Option<PathBuf>,
+) -> Result<Job<'b>> {
+    let toolkit = &plan.0.toolkit;
+    let host = toolkit.host_for(&pipeline.request.flags)?;
+    let (mut headers, mut units) = (Vec::new(), Vec::new());
+    let mut header_of: HashMap<&[Gencode], usize> = HashMap::new();
+    for (index, (_, pairs)) in
+        plan.0.files.iter().enumerate().filter(|(_, (_, pairs))| !pairs.is_empty())
+    {
+        let header = *header_of.entry(pairs).or_insert_with(|| {
+            headers.push(pipeline.header(plan, pairs));
+            headers.len() - 1
+        });
+        units.push(unit(pipeline, index, pairs, host, header)?);
     }
-
-    pub(super) fn language(&self, index: usize) -> Result<Language> {
-        let file = &self.request.files[index];
-        let language =
-            file.flags.language.or(self.request.flags.language).or(Language::of(&file.path));
-        let refuse = |why: &str| Error::new(format!("`{}` {why}", file.path.display()));
-        match (language, self.request.output) {
-            (None, _) => Err(refuse("is not a source that cubuild knows")
-                .hint("sources end in `.cu`, `.ptx`, `.c`, `.cpp`, `.cc` or `.cxx`; headers are found by `#include`")
-                .hint("the flag `-x cu` compiles any file as CUDA")),
-            (Some(Language::Ptx), Output::Library) => {
-                Err(refuse("is PTX, which has no host code to link").hint("make a `fatbin` of it"))
-            }
-            (Some(Language::C | Language::Cxx), Output::Fatbin | Output::Cubin | Output::Ptx) => {
-                Err(refuse("is host code, and a module holds none")
-                    .hint("make a `static_lib`, or compile it as CUDA with the flag `-x cu`"))
-            }
-            (Some(language), _) => Ok(language),
-        }
-    }
-
-    pub(super) fn unit(
-        &self,
-        index: usize,
-        pairs: &[Gencode],
-        host: &HostCompiler,
-        header: usize,
-    ) -> Result<Unit> {
-        let (source, name) = &self.sources[index];
-        let language = self.language(index)?;
-        let mut host_flags = self.host_flags(language, host);
-        let mut flags = self.with_settings(self.flags.of_source(index)?);
-        self.settle_standard(language, &mut flags, &mut host_flags)?;
-        if host.family != Family::Msvc {
-            let given = [host_flags.clone(), flags.for_preprocessor()].concat();
-            flags.passed.extend(overrides(&given, language).into_iter().map(Arg::for_host));
-        }
-        let defines = self.build.defines.iter().chain(&source.defines);
-        Ok(Unit {
-            source: argument(&source.path)?,
-            stem: name.stem.clone(),
-            language,
-            pairs: if language.is_device() { pairs.to_vec() } else { Vec::new() },
-            flags,
-            host_flags,
-            defines: defines
-                .map(|define| define.trim_end_matches(['\n', '\r']).to_owned())
-                .collect(),
-            header,
-        })
-    }
-
-    /// Both compilers must read one language. nvcc tells the host's which, except in a C++ source,
-    /// where the host compiler may know a dialect that nvcc does not.
-    fn settle_standard(
-        &self,
-        language: Language,
-        flags: &mut Flags,
-        host_flags: &mut Vec<String>,
-    ) -> Result<()> {
-        if language == Language::C {
-            return Ok(());
-        }
-        let of_host = host::values(host_flags, HostRole::Standard).pop();
-        *host_flags = host::without(host_flags, &|arg| arg.role == HostRole::Standard);
-        let typed = self.build.std.as_ref().or(of_host.as_ref());
-        let Some(typed) = typed.filter(|_| !flags.has(Role::Standard)) else { return Ok(()) };
-        let mut chosen = standard(typed)?;
-        if language == Language::Cxx && !self.facts.cargo.host.contains("windows") {
-            let dialect = if typed.to_ascii_lowercase().contains("gnu") { "gnu" } else { "c" };
-            host_flags.push(format!("-std={dialect}{}", &chosen[1..]));
-            chosen = if &*chosen == "c++98" {
-                "c++03".to_owned()
-            } else {
-                chosen.min("c++20".to_owned())
-            };
-        }
-        flags.passed.insert(0, Arg::own(Role::Standard, "-std", Some(&chosen)));
-        Ok(())
-    }
-
-    /// `flags`, and those that the crate's settings stand for.
-    fn with_settings(&self, mut flags: Flags) -> Flags {
-        flags
-            .passed
-            .extend(self.build.device_debug.then(|| Arg::own(Role::DeviceDebug, "-G", None)));
-        // Linked code gets its registers in the link, but only ptxas knows the spills.
-        if self.reports_resources() && !self.request.flags.lto {
-            flags.passed.push(match self.request.flags.rdc {
-                true => Arg::own(Role::Forward(Tool::Ptxas), "-Xptxas", Some("-v")),
-                false => Arg::own(Role::Plain, "--resource-usage", None),
-            });
-        }
-        flags
-    }
-
-    pub(super) fn reports_resources(&self) -> bool {
-        self.build.resource_usage || self.facts.variables.resource_usage
-    }
-
-    fn host_flags(&self, language: Language, host: &HostCompiler) -> Vec<String> {
-        let cargo = &self.facts.cargo;
-        let is_library = self.request.output == Output::Library;
-        let mut flags: Vec<String> = Vec::new();
-        if host.family == Family::Msvc {
-            // CUDA 13's CCCL refuses the traditional preprocessor.
-            flags.extend(
-                ["/Zc:preprocessor", "/utf-8", if cargo.static_crt { "/MT" } else { "/MD" }]
-                    .map(String::from),
-            );
-            let level = match cargo.opt_level.as_str() {
-                "0" => "/Od",
-                "1" | "s" | "z" => "/O1",
-                _ => "/O2",
-            };
-            flags.extend(is_library.then(|| level.to_owned()));
-        } else if is_library {
-            flags.extend([format!("-O{}", cargo.opt_level.replace('z', "s")), "-fPIC".to_owned()]);
-        }
-        let from_variables = if language == Language::C { &self.flags.c } else { &self.flags.cxx };
-        let for_cxx_only = |flag: &&String| {
-            flag.starts_with("-stdlib=") || flag.starts_with("-std=") && flag.contains("++")
-        };
-        let given = host
+    Ok(Job {
+        facts: &pipeline.facts,
+        toolkit,
+        host,
+        name,
+        output: pipeline.request.output,
+        rdc: pipeline.request.flags.rdc,
+        lto: pipeline.request.flags.lto,
+        link_flags: link_flags(pipeline, host)?,
+        archiver: pipeline
+            .request
             .flags
+            .archiver
+            .clone()
+            .map_or(host.archiver.clone(), |it| vec![it]),
+        includes: pipeline
+            .settings
+            .includes
             .iter()
-            .chain(&self.flags.host)
-            .filter(|flag| language != Language::C || !for_cxx_only(flag));
-        flags.extend(given.chain(from_variables).cloned());
-        flags
-    }
+            .map(|folder| argument(folder))
+            .collect::<Result<_>>()?,
+        headers,
+        units,
+        needs_ptx: pipeline.wants_launchers()?,
+        observe_only: false,
+        // Cargo forbids a script to write in its package.
+        keep_dir: pipeline.facts.cargo.current_dir.join(
+            pipeline
+                .facts
+                .cargo
+                .out_dir
+                .as_ref()
+                .map_or(PathBuf::new(), |out| out.join(name).join("kept")),
+        ),
+        own_store,
+    })
+}
 
-    /// nvcc's flags for the device link, which runs in another folder and compiles only its stub.
-    pub(super) fn link_flags(&self, host: &HostCompiler) -> Result<Flags> {
-        let mut flags = self.with_settings(self.flags.for_link()?);
-        flags.passed.retain(|arg| arg.role != Role::Forward(Tool::Host));
-        if self.reports_resources() {
-            let verbose = if self.request.flags.lto { "-Xptxas=-v" } else { "-v" };
-            flags.passed.push(Arg::own(Role::Forward(Tool::Nvlink), "-Xnvlink", Some(verbose)));
-        }
-        let own = match host.family {
-            Family::Msvc if self.facts.cargo.static_crt => "/MT",
-            Family::Msvc => "/MD",
-            _ => "-fPIC",
-        };
-        let for_target = host.flags.iter().map(String::as_str);
-        let for_stub =
-            [vec![own], for_target.collect(), overrides(&host.flags, Language::Cuda)].concat();
-        flags.passed.extend(for_stub.into_iter().map(Arg::for_host));
-        Ok(flags)
+/// Refuses sources that are missing or cannot go into the output, before any time is spent.
+pub fn check_sources(pipeline: &Pipeline<'_>) -> Result<()> {
+    if pipeline.sources.is_empty() {
+        return Err(Error::new("there is no source to compile")
+            .hint("add one with `file(\"kernels/name.cu\")`"));
     }
+    for (index, (source, _)) in pipeline.sources.iter().enumerate() {
+        argument(&source.path)?;
+        check_readable(&source.path, &pipeline.facts.cargo.current_dir)?;
+        pipeline.language(index)?;
+    }
+    Ok(())
+}
+
+fn unit(
+    pipeline: &Pipeline<'_>,
+    index: usize,
+    pairs: &[Gencode],
+    host: &HostCompiler,
+    header: usize,
+) -> Result<Unit> {
+    let (source, name) = &pipeline.sources[index];
+    let language = pipeline.language(index)?;
+    let mut host_flags = host_flags(pipeline, language, host);
+    let mut flags = with_settings(pipeline, pipeline.flags.of_source(index)?);
+    settle_standard(pipeline, language, &mut flags, &mut host_flags)?;
+    if host.family != Family::Msvc {
+        let given = [host_flags.clone(), flags.for_preprocessor()].concat();
+        flags.passed.extend(overrides(&given, language).into_iter().map(Arg::for_host));
+    }
+    let defines = pipeline.settings.defines.iter().chain(&source.defines);
+    Ok(Unit {
+        source: argument(&source.path)?,
+        stem: name.stem.clone(),
+        language,
+        pairs: if language.is_device() { pairs.to_vec() } else { Vec::new() },
+        flags,
+        host_flags,
+        defines: defines.map(|define| define.trim_end_matches(['\n', '\r']).to_owned()).collect(),
+        header,
+    })
+}
+
+/// Both compilers must read one language. nvcc tells the host's which, except in a C++ source,
+/// where the host compiler may know a dialect that nvcc does not.
+fn settle_standard(
+    pipeline: &Pipeline<'_>,
+    language: Language,
+    flags: &mut Flags,
+    host_flags: &mut Vec<String>,
+) -> Result<()> {
+    if language == Language::C {
+        return Ok(());
+    }
+    let of_host = host::values(host_flags, HostRole::Standard).pop();
+    *host_flags = host::without(host_flags, &|arg| arg.role == HostRole::Standard);
+    let typed = pipeline.settings.std.as_ref().or(of_host.as_ref());
+    let Some(typed) = typed.filter(|_| !flags.has(Role::Standard)) else { return Ok(()) };
+    let mut chosen = standard(typed)?;
+    if language == Language::Cxx && !pipeline.facts.cargo.host.contains("windows") {
+        let dialect = if typed.to_ascii_lowercase().contains("gnu") { "gnu" } else { "c" };
+        host_flags.push(format!("-std={dialect}{}", &chosen[1..]));
+        chosen =
+            if &*chosen == "c++98" { "c++03".to_owned() } else { chosen.min("c++20".to_owned()) };
+    }
+    flags.passed.insert(0, Arg::own(Role::Standard, "-std", Some(&chosen)));
+    Ok(())
+}
+
+/// `flags`, and those that the crate's settings stand for.
+fn with_settings(pipeline: &Pipeline<'_>, mut flags: Flags) -> Flags {
+    flags
+        .passed
+        .extend(pipeline.settings.device_debug.then(|| Arg::own(Role::DeviceDebug, "-G", None)));
+    // Linked code gets its registers in the link, but only ptxas knows the spills.
+    if pipeline.reports_resources() && !pipeline.request.flags.lto {
+        flags.passed.push(match pipeline.request.flags.rdc {
+            true => Arg::own(Role::Forward(Tool::Ptxas), "-Xptxas", Some("-v")),
+            false => Arg::own(Role::Plain, "--resource-usage", None),
+        });
+    }
+    flags
+}
+
+fn host_flags(pipeline: &Pipeline<'_>, language: Language, host: &HostCompiler) -> Vec<String> {
+    let cargo = &pipeline.facts.cargo;
+    let is_library = pipeline.request.output == Output::Library;
+    let mut flags: Vec<String> = Vec::new();
+    if host.family == Family::Msvc {
+        // CUDA 13's CCCL refuses the traditional preprocessor.
+        flags.extend(
+            ["/Zc:preprocessor", "/utf-8", if cargo.static_crt { "/MT" } else { "/MD" }]
+                .map(String::from),
+        );
+        let level = match cargo.opt_level.as_str() {
+            "0" => "/Od",
+            "1" | "s" | "z" => "/O1",
+            _ => "/O2",
+        };
+        flags.extend(is_library.then(|| level.to_owned()));
+    } else if is_library {
+        flags.extend([format!("-O{}", cargo.opt_level.replace('z', "s")), "-fPIC".to_owned()]);
+    }
+    let from_variables =
+        if language == Language::C { &pipeline.flags.c } else { &pipeline.flags.cxx };
+    let for_cxx_only = |flag: &&String| {
+        flag.starts_with("-stdlib=") || flag.starts_with("-std=") && flag.contains("++")
+    };
+    let given = host
+        .flags
+        .iter()
+        .chain(&pipeline.flags.host)
+        .filter(|flag| language != Language::C || !for_cxx_only(flag));
+    flags.extend(given.chain(from_variables).cloned());
+    flags
+}
+
+/// nvcc's flags for the device link, which runs in another folder and compiles only its stub.
+fn link_flags(pipeline: &Pipeline<'_>, host: &HostCompiler) -> Result<Flags> {
+    let mut flags = with_settings(pipeline, pipeline.flags.for_link()?);
+    flags.passed.retain(|arg| arg.role != Role::Forward(Tool::Host));
+    if pipeline.reports_resources() {
+        let verbose = if pipeline.request.flags.lto { "-Xptxas=-v" } else { "-v" };
+        flags.passed.push(Arg::own(Role::Forward(Tool::Nvlink), "-Xnvlink", Some(verbose)));
+    }
+    let own = match host.family {
+        Family::Msvc if pipeline.facts.cargo.static_crt => "/MT",
+        Family::Msvc => "/MD",
+        _ => "-fPIC",
+    };
+    let for_target = host.flags.iter().map(String::as_str);
+    let for_stub =
+        [vec![own], for_target.collect(), overrides(&host.flags, Language::Cuda)].concat();
+    flags.passed.extend(for_stub.into_iter().map(Arg::for_host));
+    Ok(flags)
 }
 
 /// What must follow the host compiler's flags, where distributions' usual ones are among them.

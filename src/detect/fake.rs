@@ -196,8 +196,12 @@ impl Fake {
 
     /// Detects and plans, as a build would.
     pub fn plan(&self, build: &Build) -> Result<Plan> {
-        let mut pipeline =
-            Pipeline::new(build, plan::Output::Library, Facts::begin(self)?, &Options::default())?;
+        let mut pipeline = Pipeline::new(
+            build.settings(),
+            plan::Output::Library,
+            Facts::begin(self)?,
+            &Options::default(),
+        )?;
         pipeline.detect(self, false)?;
         pipeline.plan()
     }

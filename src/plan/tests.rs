@@ -42,7 +42,13 @@ fn machines() -> Vec<Facts> {
 }
 
 fn plan(facts: &Facts, build: &Build, archs: Option<String>, output: Output) -> Result<Plan> {
-    Pipeline::new(build, output, facts.clone(), &Options { archs, ..Options::default() })?.plan()
+    Pipeline::new(
+        build.settings(),
+        output,
+        facts.clone(),
+        &Options { archs, ..Options::default() },
+    )?
+    .plan()
 }
 
 /// One random request on one machine.

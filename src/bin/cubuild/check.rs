@@ -24,7 +24,7 @@ pub fn run(args: &Args, json: bool) -> Result<Answer> {
     let build = args.common.build(&args.files)?;
     let (pipeline, plan) = args.common.plan_to_compile(&build, args.emit.into())?;
     print_notes(&plan);
-    let checked = pipeline.check(&plan)?;
+    let checked = cubuild::internals::check(&pipeline, &plan)?;
     checked.notes.iter().for_each(|note| eprintln!("note: {note}"));
     let (errors, all) = (checked.errors(), checked.findings.len());
     if !json {

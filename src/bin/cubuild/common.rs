@@ -139,7 +139,7 @@ impl Common {
             Some(path) => detect::saved::open(path, &options.given)?,
             None => Facts::begin(&System)?,
         };
-        Pipeline::new(build, output, facts, &options)
+        Pipeline::new(build.settings(), output, facts, &options)
     }
 
     /// Completes the facts, unless they come from a file. See [`Pipeline::detect`].
@@ -171,7 +171,7 @@ impl Common {
             .hint("use it with `plan`"));
         }
         let pipeline = self.begin(build, output)?;
-        pipeline.check_sources()?;
+        cubuild::internals::check_sources(&pipeline)?;
         self.settle(pipeline)
     }
 }

@@ -40,7 +40,12 @@ pub fn run(args: &Args, json: bool) -> Result<String> {
     }
     let (pipeline, plan) = common.plan_to_compile(&build, (*emit).into())?;
     print_notes(&plan);
-    let produced = pipeline.produce(&plan, &args.name, &Destination::folder(&args.output))?;
+    let produced = cubuild::internals::produce(
+        &pipeline,
+        &plan,
+        &args.name,
+        &Destination::folder(&args.output),
+    )?;
     produced.messages.iter().for_each(|message| eprintln!("{message}"));
     let paths = produced.files.iter().map(|path| path.to_string_lossy());
     if !json {

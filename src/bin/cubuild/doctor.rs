@@ -77,8 +77,14 @@ fn compile_trial(common: &Common, pipeline: &Pipeline<'_>, plan: &Plan) -> Resul
     });
     let lowest = plan.images().first().map(ToString::to_string);
     let options = cubuild::internals::Options { archs: lowest, ..Default::default() };
-    let trial = Pipeline::new(&build, Output::Fatbin, facts, &options)?;
-    trial.produce(&trial.plan()?, "trial", &Destination::folder(scratch.path())).map(drop)
+    let trial = Pipeline::new(build.settings(), Output::Fatbin, facts, &options)?;
+    cubuild::internals::produce(
+        &trial,
+        &trial.plan()?,
+        "trial",
+        &Destination::folder(scratch.path()),
+    )
+    .map(drop)
 }
 
 fn describe(

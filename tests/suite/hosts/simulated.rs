@@ -65,7 +65,8 @@ impl Simulated {
 
     fn plan<'a>(&self, build: &'a Build) -> Result<(Pipeline<'a>, Plan)> {
         let facts = Facts::begin(self)?;
-        let mut pipeline = Pipeline::new(build, plan::Output::Library, facts, &Options::default())?;
+        let mut pipeline =
+            Pipeline::new(build.settings(), plan::Output::Library, facts, &Options::default())?;
         pipeline.detect(self, false)?;
         let plan = pipeline.plan()?;
         Ok((pipeline, plan))
@@ -157,8 +158,13 @@ fn full_windows_builds_a_library_with_msvc() {
     build.file("my kernels/k.cu").include("my headers").define("PICK(a,b)", "b");
     let make = || {
         let (pipeline, plan) = machine.plan(&build).unwrap();
-        let made =
-            pipeline.produce(&plan, "k", &Destination::folder(&sandbox.path("out"))).unwrap();
+        let made = cubuild::internals::produce(
+            &pipeline,
+            &plan,
+            "k",
+            &Destination::folder(&sandbox.path("out")),
+        )
+        .unwrap();
         assert_eq!(made.files, [sandbox.path("out/k.lib")]);
         (pipeline.facts.cargo, plan, sandbox.read("out/k.lib"))
     };

@@ -1,0 +1,288 @@
+//! [`Build`]: the setters, and the calls that make an output.
+
+use std::path::Path;
+use std::process;
+
+use super::outputs::{self, Built};
+use super::settings::Settings;
+use super::source::{self, Source};
+use crate::abi::check::Check;
+use crate::abi::launch::Binding;
+use crate::cargo::Cudart;
+use crate::error::Result;
+use crate::generate::constant::Constant;
+use crate::plan::{Output, Plan};
+
+/// The settings of one output. Relative paths start at the package's folder.
+///
+/// ```no_run
+/// cubuild::Build::new().file("kernels/saxpy.cu").fatbin("kernels");
+/// ```
+///
+/// Setters never fail: a bad value is reported by the output that needs it.
+#[derive(Clone, Debug, Default)]
+pub struct Build(Settings);
+
+impl Build {
+    /// Settings with no sources yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a `.cu` or `.ptx` source. A static library takes `.cu`, `.c` and `.cpp`.
+    ///
+    /// `kernels/*.cu` adds a folder's, and `kernels/**/*.cu` those of the folders below it too.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.source(Source::new(path))
+    }
+
+    /// Adds several sources.
+    pub fn files(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
+        self.0.sources.extend(paths.into_iter().map(Source::new));
+        self
+    }
+
+    /// Adds a source that has features, flags or defines of its own.
+    pub fn source(&mut self, source: Source) -> &mut Self {
+        self.0.sources.push(source);
+        self
+    }
+
+    /// Adds a folder to search for headers.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.0.includes.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Defines a macro. The value arrives intact, with its commas, quotes and dollars.
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.0.defines.push(source::define(name, value.into()));
+        self
+    }
+
+    /// Gives C++ and Rust one constant with one type.
+    ///
+    /// `constant("TILE", 64u32)` is `cubuild::TILE` and `CUBUILD_CONST_TILE` in
+    /// `<cubuild/target.h>`, and `TILE` in the generated Rust module.
+    pub fn constant(&mut self, name: &str, value: impl Into<Constant>) -> &mut Self {
+        self.0.constants.retain(|(other, _)| other != name);
+        self.0.constants.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Adds an nvcc flag. `-gencode` and `-arch` flags join the plan.
+    pub fn flag(&mut self, flag: impl AsRef<str>) -> &mut Self {
+        self.0.flags.push(flag.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a flag for the host compiler alone.
+    pub fn host_flag(&mut self, flag: impl AsRef<str>) -> &mut Self {
+        self.0.host_flags.push(flag.as_ref().to_owned());
+        self
+    }
+
+    /// Sets the C++ standard, such as `c++20`.
+    pub fn std(&mut self, standard: impl AsRef<str>) -> &mut Self {
+        self.0.std = Some(standard.as_ref().to_owned());
+        self
+    }
+
+    /// Sets the architectures to build when no variable names any, such as `80;90`.
+    pub fn archs(&mut self, list: impl AsRef<str>) -> &mut Self {
+        self.0.archs = Some(list.as_ref().to_owned());
+        self
+    }
+
+    /// Sets the oldest GPU that the code supports, such as 80. Older ones are left out of any list.
+    pub fn min_arch(&mut self, capability: u32) -> &mut Self {
+        self.0.min_arch = Some(capability);
+        self
+    }
+
+    /// Sets the toolkit releases that the code supports, such as `>=12.8`.
+    pub fn cuda(&mut self, requirement: impl AsRef<str>) -> &mut Self {
+        self.0.cuda = Some(requirement.as_ref().to_owned());
+        self
+    }
+
+    /// Declares a feature that every source uses. See [`Source::requires`].
+    pub fn requires(&mut self, feature: impl AsRef<str>) -> &mut Self {
+        self.0.features.push(feature.as_ref().to_owned());
+        self
+    }
+
+    /// Links device code across sources. A `fatbin` is then one module, named like the output.
+    pub fn rdc(&mut self, on: bool) -> &mut Self {
+        self.0.rdc = on;
+        self
+    }
+
+    /// Optimises device code across sources. It implies [`rdc`](Self::rdc), and keeps no PTX.
+    pub fn lto(&mut self, on: bool) -> &mut Self {
+        self.0.lto = on;
+        self
+    }
+
+    /// Builds device code unoptimised and with debug information, as `nvcc -G` does.
+    pub fn device_debug(&mut self, on: bool) -> &mut Self {
+        self.0.device_debug = on;
+        self
+    }
+
+    /// Chooses how a static library gets the CUDA runtime.
+    pub fn cudart(&mut self, cudart: Cudart) -> &mut Self {
+        self.0.cudart = cudart;
+        self
+    }
+
+    /// Links one of the toolkit's libraries, such as `cublas` or `cublas_static`.
+    /// `cuda` is the driver's.
+    pub fn link(&mut self, library: impl AsRef<str>) -> &mut Self {
+        self.0.libraries.push(library.as_ref().to_owned());
+        self
+    }
+
+    /// Gives dependent crates a header, or all that a folder holds, in `DEP_<LINKS>_INCLUDE`.
+    pub fn export_headers(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.0.exported.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Writes a `compile_commands.json` for clangd. The entries of other outputs and other tools are
+    /// kept. In a packaged, vendored or downloaded copy of the crate, nothing is written.
+    pub fn compile_commands(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.0.compile_commands = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Reports each kernel's registers, spills and shared memory.
+    pub fn resource_usage(&mut self, on: bool) -> &mut Self {
+        self.0.resource_usage = on;
+        self
+    }
+
+    /// Sets what the check for code that differs between nvcc's passes does with its findings.
+    /// `CUBUILD_CHECK` overrides it.
+    pub fn check(&mut self, level: Check) -> &mut Self {
+        self.0.check = level;
+        self
+    }
+
+    /// Generates a typed Rust function for each kernel of a `fatbin`, `cubin` or `ptx` output.
+    ///
+    /// The kernel `saxpy` of `blas.cu` is then launched with
+    /// `blas::Module::load(&context)?.saxpy()?.launch(&stream, shape, n, a, &x, &mut y)`.
+    pub fn launchers(&mut self, binding: Binding) -> &mut Self {
+        self.0.binding = Some(binding);
+        self
+    }
+
+    /// Has launchers use a `Copy` type of your own for a C++ struct, `__half` or `__nv_bfloat16`,
+    /// as in `rust_type("__half", "half::f16")`. Its size and alignment are asserted.
+    pub fn rust_type(&mut self, cpp: impl AsRef<str>, rust: impl AsRef<str>) -> &mut Self {
+        self.0.rust_types.push((cpp.as_ref().to_owned(), rust.as_ref().to_owned()));
+        self
+    }
+
+    /// Names a committed file that a build under `CUBUILD_UPDATE=1` writes.
+    ///
+    /// Launchers and `extern "C"` declarations come from it under `DOCS_RS` and `CUBUILD_SKIP`,
+    /// and it keeps the launchers of kernels that exist only for other architectures.
+    pub fn signatures(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.0.signatures = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// The settings in the package's `[package.metadata.cubuild]`. Setters can add to them.
+    ///
+    /// ```no_run
+    /// cubuild::Build::from_manifest()?.fatbin("kernels");
+    /// # Ok::<(), cubuild::Error>(())
+    /// ```
+    #[cfg(feature = "config")]
+    pub fn from_manifest() -> Result<Self> {
+        Self::from_manifest_at(&super::manifest::own_path()?)
+    }
+
+    #[doc(hidden)]
+    #[cfg(feature = "config")]
+    pub fn from_manifest_at(path: &Path) -> Result<Self> {
+        super::manifest::read(path).map(Self)
+    }
+
+    /// Builds one module for each source, with every image in it, and writes `OUT_DIR/name.rs`.
+    ///
+    /// There, `kernels/saxpy.cu` is `SAXPY: &[u8]`. On an error this prints it and exits.
+    pub fn fatbin(&self, name: &str) -> Built {
+        or_exit(outputs::output(&self.0, Output::Fatbin, name, true))
+    }
+
+    /// Builds one file of machine code for each source and image, and writes `OUT_DIR/name.rs`.
+    ///
+    /// There, `saxpy::for_gpu(89)` picks one. On an error this prints it and exits.
+    pub fn cubin(&self, name: &str) -> Built {
+        or_exit(outputs::output(&self.0, Output::Cubin, name, true))
+    }
+
+    /// Builds one PTX file for each source and architecture, and writes `OUT_DIR/name.rs`.
+    ///
+    /// There, `saxpy::for_gpu(89)` picks one, and `SAXPY: &str` is the lowest. On an error this
+    /// prints it and exits.
+    pub fn ptx(&self, name: &str) -> Built {
+        or_exit(outputs::output(&self.0, Output::Ptx, name, true))
+    }
+
+    /// Builds host and device code into a static library, has Cargo link it with all that it needs,
+    /// and writes `OUT_DIR/name.rs`. On an error this prints it and exits.
+    pub fn static_lib(&self, name: &str) -> Built {
+        or_exit(outputs::output(&self.0, Output::Library, name, true))
+    }
+
+    /// [`fatbin`](Self::fatbin), returning its error.
+    pub fn try_fatbin(&self, name: &str) -> Result<Built> {
+        outputs::output(&self.0, Output::Fatbin, name, false)
+    }
+
+    /// [`cubin`](Self::cubin), returning its error.
+    pub fn try_cubin(&self, name: &str) -> Result<Built> {
+        outputs::output(&self.0, Output::Cubin, name, false)
+    }
+
+    /// [`ptx`](Self::ptx), returning its error.
+    pub fn try_ptx(&self, name: &str) -> Result<Built> {
+        outputs::output(&self.0, Output::Ptx, name, false)
+    }
+
+    /// [`static_lib`](Self::static_lib), returning its error.
+    pub fn try_static_lib(&self, name: &str) -> Result<Built> {
+        outputs::output(&self.0, Output::Library, name, false)
+    }
+
+    /// Chooses the toolkit and the images, and compiles nothing. It serves those who keep their
+    /// own `cc::Build` or CMake. In a build script, Cargo is told what the choice depends on,
+    /// and then watches your sources only if you name them. It needs a toolkit even under `DOCS_RS`
+    /// and `CUBUILD_SKIP`.
+    ///
+    /// ```no_run
+    /// let plan = cubuild::Build::new().min_arch(80).plan()?;
+    /// println!("{} {}", plan.nvcc().display(), plan.flags().join(" "));
+    /// # Ok::<(), cubuild::Error>(())
+    /// ```
+    pub fn plan(&self) -> Result<Plan> {
+        outputs::plan(&self.0)
+    }
+
+    // Public only for the `cubuild` command.
+    #[doc(hidden)]
+    pub fn settings(&self) -> &Settings {
+        &self.0
+    }
+}
+
+fn or_exit(built: Result<Built>) -> Built {
+    built.unwrap_or_else(|error| {
+        eprintln!("\nerror: {error}\n");
+        process::exit(1)
+    })
+}

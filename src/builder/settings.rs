@@ -1,0 +1,39 @@
+//! A crate's settings as data. `Build`'s setters and the manifest's keys both fill them in.
+
+use std::path::PathBuf;
+
+use super::source::Source;
+use crate::abi::check::Check;
+use crate::abi::launch::Binding;
+use crate::cargo::Cudart;
+use crate::generate::constant::Constant;
+
+/// `Build`'s setters say what each field means.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub(super) sources: Vec<Source>,
+    pub(super) includes: Vec<PathBuf>,
+    pub(super) defines: Vec<String>,
+    pub(super) constants: Vec<(String, Constant)>,
+    pub(super) flags: Vec<String>,
+    pub(super) host_flags: Vec<String>,
+    pub(super) std: Option<String>,
+    pub(super) archs: Option<String>,
+    pub(super) min_arch: Option<u32>,
+    pub(super) cuda: Option<String>,
+    pub(super) features: Vec<String>,
+    pub(super) rdc: bool,
+    pub(super) lto: bool,
+    pub(super) device_debug: bool,
+    pub(super) cudart: Cudart,
+    pub(super) libraries: Vec<String>,
+    pub(super) exported: Vec<PathBuf>,
+    pub(super) compile_commands: Option<PathBuf>,
+    pub(super) resource_usage: bool,
+    pub(super) binding: Option<Binding>,
+    pub(super) rust_types: Vec<(String, String)>,
+    pub(super) signatures: Option<PathBuf>,
+    pub(super) check: Check,
+    /// The manifest that the settings were read from.
+    pub(super) manifest: Option<PathBuf>,
+}
