@@ -12,6 +12,7 @@ mod ntt;
 mod proofs;
 mod quirks;
 mod r1cs;
+mod released;
 mod sanitizers;
 #[cfg(all(feature = "serve", target_os = "linux"))]
 mod serve;
