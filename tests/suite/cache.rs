@@ -159,6 +159,7 @@ fn a_damaged_or_unusable_cache_costs_only_time() {
     let mut rng = fastrand::Rng::with_seed(5);
     for _ in 0..3 {
         let all = entries(&sandbox);
+        assert!(all.iter().any(|entry| entry.is_file()), "there is nothing to damage");
         for entry in all.iter().filter(|entry| entry.is_file()) {
             let mut bytes = fs::read(entry).unwrap();
             let place = rng.usize(..bytes.len().max(1));
