@@ -3,21 +3,15 @@
 use std::fmt::Write;
 
 use cubuild::internals::detect::{Candidate, Facts, Reader, Stage, System, Toolkit, saved};
-use cubuild::internals::files::{self, Scratch};
 use cubuild::internals::plan::Output;
 use cubuild::internals::text::join;
-use cubuild::internals::{Destination, Pipeline};
 use cubuild::{Error, Plan, Result};
 use serde_json::{Value, json};
 
 use crate::audit::Audit;
 use crate::common::Common;
 use crate::output::{Answer, json_text};
-use crate::redact;
-
-/// It needs the runtime's headers and CCCL, which installs often lack.
-const TRIAL: &str =
-    "#include <cuda_fp16.h>\n__global__ void trial(__half *x) { *x = __float2half(1.0f); }\n";
+use crate::{redact, trial};
 
 /// Something wrong with the machine.
 pub struct Problem {
@@ -33,15 +27,17 @@ pub fn run(common: &Common, json: bool) -> Result<Answer> {
     let (facts, plan) = (&pipeline.facts, planned.as_ref().ok());
     let reader = &Reader::new(&System);
 
-    let fatal = match &planned {
+    let tried = match &planned {
         Ok(plan) if common.is_replay() => {
-            plan.decisions().toolkit.host_for(&pipeline.request.flags).err()
+            plan.decisions().toolkit.host_for(&pipeline.request.flags).map(|_| Vec::new())
         }
-        Ok(plan) => compile_trial(common, &pipeline, plan).err(),
-        Err(error) => Some(error.clone()),
+        Ok(plan) => trial::run(common, &pipeline, plan),
+        Err(error) => Err(error.clone()),
     };
-    let mut problems: Vec<Problem> =
-        fatal.map(|error| Problem { error, fatal: true }).into_iter().collect();
+    let mut problems: Vec<Problem> = match tried {
+        Ok(warnings) => warnings.into_iter().map(|error| Problem { error, fatal: false }).collect(),
+        Err(error) => vec![Problem { error, fatal: true }],
+    };
     problems.extend(facts.gpus.problem.clone().map(|error| Problem { error, fatal: false }));
     // Saved facts say nothing of Python or cust.
     let audit = (!common.is_replay()).then(|| Audit::take(reader, facts));
@@ -61,30 +57,6 @@ pub fn run(common: &Common, json: bool) -> Result<Answer> {
         false => report(facts, toolkit, plan, audit.as_ref(), &problems),
     };
     Ok(Answer { text, success: problems.iter().all(|problem| !problem.fatal) })
-}
-
-/// Compiles one small kernel for the plan's lowest image.
-fn compile_trial(common: &Common, pipeline: &Pipeline<'_>, plan: &Plan) -> Result<()> {
-    let scratch = Scratch::new(&pipeline.facts.cargo.temp_dir)?;
-    let source = scratch.path().join("trial.cu");
-    files::write(&source, TRIAL)?;
-    let build = common.build_of_one(&source);
-    let mut facts = pipeline.facts.clone();
-    facts.variables.cache = false;
-    facts.variables.launcher.clear();
-    facts.candidates.retain(|found| {
-        found.toolkit.as_ref().is_ok_and(|toolkit| toolkit.nvcc.path == plan.nvcc())
-    });
-    let lowest = plan.images().first().map(ToString::to_string);
-    let options = cubuild::internals::Options { archs: lowest, ..Default::default() };
-    let trial = Pipeline::new(build.settings(), Output::Fatbin, facts, &options)?;
-    cubuild::internals::produce(
-        &trial,
-        &trial.plan()?,
-        "trial",
-        &Destination::folder(scratch.path()),
-    )
-    .map(drop)
 }
 
 fn describe(

@@ -17,6 +17,7 @@ mod redact;
 #[path = "../../testing.rs"]
 mod testing;
 mod toolkit;
+mod trial;
 
 use std::process::ExitCode;
 
