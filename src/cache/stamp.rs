@@ -12,6 +12,10 @@ const SECOND: i128 = 1_000_000_000;
 pub struct Stamp(i128);
 
 impl Stamp {
+    /// A moment after every change.
+    #[cfg(test)]
+    pub const LATEST: Self = Self(i128::MAX);
+
     /// When `path` last changed. If that is unknown, every file counts as newer.
     pub fn of(path: &Path) -> Self {
         fs::metadata(path).map_or(Self(i128::MIN), |metadata| Self::in_metadata(&metadata))

@@ -200,3 +200,6 @@ impl Dryrun {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

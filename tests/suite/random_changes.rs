@@ -18,6 +18,10 @@ struct World {
     emit: &'static str,
     define: u32,
     variables: Vec<(&'static str, String)>,
+    /// Whether nvcc runs its own steps. The include folders then come as flags and through a link,
+    /// and some builds link a device library.
+    single_call: bool,
+    links_library: bool,
 }
 
 impl World {
@@ -45,6 +49,7 @@ impl World {
         self.sandbox.write("src/a.cu", format!(
             "{target}\n#include \"value.h\"\n#include <deep/nested.h>\n#define NAME \"computed.h\"\n#include NAME\n\
              #if __has_include(\"maybe.h\")\n#define FOUND 1\n#else\n#define FOUND 0\n#endif\n#ifndef LEAK\n#define LEAK 0\n#endif\n{blank}\
+             #ifdef __CUDACC_RDC__\n__device__ int ext();\n__global__ void call(int *x) {{ *x = ext(); }}\n#endif\n\
              __device__ int facts[] = {{VALUE, NESTED, COMPUTED, FOUND, GIVEN, LEAK, {number}, (int){extra}}};\n\
              extern \"C\" __global__ void fill(float *x) {{ *x = *x / x[1] + facts[(int)x[2]]; }}\n{hidden}\n"
         ));
@@ -61,9 +66,53 @@ impl World {
         }
     }
 
+    fn relink(&mut self, link: &str, targets: &[&str]) {
+        let (link, target) = (self.sandbox.path(link), self.rng.choice(targets).unwrap());
+        let _ = fs::remove_dir_all(&link);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        fs::create_dir_all(link.with_file_name(target)).unwrap();
+        std::os::unix::fs::symlink(target, link).unwrap();
+    }
+
+    fn write_library(&self, folder: &str, value: u8) {
+        self.sandbox.write(
+            format!("{folder}/ext.cu"),
+            format!("__device__ int ext() {{ return {value}; }}"),
+        );
+        let line = "-lib -rdc=true -arch=sm_80 ext.cu -o libext.a";
+        self.sandbox
+            .run(&self.toolkits[0])
+            .args(line.split(' '))
+            .dir(self.sandbox.path(folder))
+            .ok();
+    }
+
     /// Makes one change, and says which.
     fn change(&mut self) -> &'static str {
-        match self.rng.u8(..12) {
+        match self.rng.u8(..if self.single_call { 16 } else { 12 }) {
+            12 => {
+                self.relink("linked", &["second", "spare"]);
+                "a link to a folder"
+            }
+            13 => {
+                let (folder, value) =
+                    (self.rng.choice(["lib1", "lib2"]).unwrap(), self.rng.u8(..3));
+                self.write_library(folder, value);
+                self.links_library = true;
+                "a device library"
+            }
+            14 => {
+                let _ = fs::remove_file(self.sandbox.path("lib1/libext.a"));
+                self.links_library = self.rng.bool();
+                "a deleted device library"
+            }
+            15 => {
+                let name = self.rng.choice(HEADERS).unwrap();
+                let text = self.header_text(name);
+                self.sandbox.write(format!("spare/{name}"), text);
+                self.relink("first/deep", &["../last/deep", "../spare/deep"]);
+                "a header behind a link"
+            }
             0 => {
                 self.write_source();
                 "a source"
@@ -82,7 +131,9 @@ impl World {
             }
             4 | 5 => {
                 let (path, name) = self.existing_header();
-                if name == "maybe.h" || !path.starts_with(self.sandbox.path("last")) {
+                if name == "maybe.h"
+                    || !path.canonicalize().unwrap().starts_with(self.sandbox.path("last"))
+                {
                     fs::remove_file(path).unwrap();
                 }
                 "a deleted header"
@@ -140,13 +191,21 @@ impl World {
 
     fn build(&self, folder: &str) -> Run {
         let Self { archs, emit, define, .. } = self;
+        let (archs, rest) = match (self.single_call, self.links_library) {
+            (false, _) => (*archs, "-Ifirst -Isecond -Ilast"),
+            (true, false) => (*archs, "-- --include-path=first -Xcompiler -Ilinked -isystem last"),
+            (true, true) => {
+                ("80", "--rdc -- -I first,linked -Ilast -Llib1 --library-path lib2 -l ext")
+            }
+        };
         let line = format!(
-            "compile src/a.cu -Ifirst -Isecond -Ilast --gpu none --archs {archs} --emit {emit} -DGIVEN=(int){define} -o {folder} --json"
+            "compile src/a.cu --gpu none --archs {archs} --emit {emit} -DGIVEN=(int){define} -o {folder} --json {rest}"
         );
         let run = self
             .sandbox
             .bare(&line)
             .nvcc(&self.toolkits[self.nvcc])
+            .env("CUBUILD_STEPS", if self.single_call { "off" } else { "on" })
             .env("NVCC_CCBIN", self.sandbox.path("bin/g++"));
         self.variables.iter().fold(run, |run, (name, value)| run.env(name, value))
     }
@@ -156,7 +215,7 @@ impl World {
     }
 }
 
-fn run(seed: u64, changes: usize, toolkits: Vec<PathBuf>) {
+fn run(seed: u64, changes: usize, toolkits: Vec<PathBuf>, single_call: bool) {
     let (sandbox, rng) = (Sandbox::new(), fastrand::Rng::with_seed(seed));
     sandbox.script("bin/g++", r#"
 edit() { if mv "edit/$1" edit/taken 2>/dev/null; then cat edit/text > "$(cat edit/taken)"; fi; }
@@ -170,7 +229,13 @@ case "$*" in *src/a.cu*) edit before; /usr/bin/g++ "$@" || exit; edit after;; *)
         emit: "fatbin",
         define: 0,
         variables: Vec::new(),
+        single_call,
+        links_library: false,
     };
+    if single_call {
+        world.relink("linked", &["second"]);
+        world.write_library("lib2", 0);
+    }
     world.write_source();
     for name in HEADERS {
         let text = world.header_text(name);
@@ -192,18 +257,23 @@ case "$*" in *src/a.cu*) edit before; /usr/bin/g++ "$@" || exit; edit after;; *)
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_few() {
-    run(1, 12, vec![any_toolkit().to_owned()]);
+    run(1, 12, vec![any_toolkit().to_owned()], false);
 }
 
 /// `CHANGES` and `SEED` make a longer or another run.
+fn number(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
+}
+
 #[test]
 #[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
 fn full_on_several_toolkits() {
-    let number =
-        |name: &str, usual: u64| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    run(
-        number("SEED", 2),
-        number("CHANGES", 30) as usize,
-        ["13.0", "12.8", "13.5"].map(toolkit).into(),
-    );
+    let toolkits = ["13.0", "12.8", "13.5"].map(toolkit).into();
+    run(number("SEED", 2), number("CHANGES", 30) as usize, toolkits, false);
+}
+
+#[test]
+#[ignore = "takes a minute: cargo xtask test --all"]
+fn full_in_single_call_mode() {
+    run(number("SEED", 3), number("CHANGES", 30) as usize, vec![any_toolkit().to_owned()], true);
 }
