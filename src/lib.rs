@@ -29,6 +29,7 @@ mod nvcc;
 mod plan;
 #[cfg(test)]
 mod released_tests;
+mod symbols;
 #[cfg(test)]
 mod testing;
 mod util;

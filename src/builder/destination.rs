@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::ledger::Ledger;
 use crate::error::Result;
+use crate::symbols::Audit;
 use crate::util::files;
 
 /// Where an output goes.
@@ -30,6 +31,7 @@ impl Destination {
     /// OUT_DIR/name.rs               the Rust module
     /// OUT_DIR/name/                 the products, and nothing stale
     /// OUT_DIR/name/include/         <cubuild/target.h>, for editors and other compilers
+    /// OUT_DIR/name/link/            a linker script, where the order of libraries needs one
     /// OUT_DIR/include/              the headers for dependent crates
     /// OUT_DIR/.cubuild-steps/name/  the steps, when the shared cache is off
     /// ```
@@ -48,6 +50,10 @@ impl Destination {
     /// Removes what the script's earlier run offered: a header or an output may be gone by now.
     pub(super) fn withdraw_earlier_offers(&self) {
         self.ledger.iter().for_each(Ledger::withdraw_all);
+    }
+
+    pub(super) fn is_cargos(&self) -> bool {
+        self.ledger.is_some()
     }
 
     pub(super) fn product_folder(&self) -> PathBuf {
@@ -103,6 +109,8 @@ pub struct Produced {
     pub inputs: Vec<PathBuf>,
     /// A library's `extern "C"` functions.
     pub functions: Vec<String>,
+    /// What a library's symbols show.
+    pub(super) audit: Audit,
     /// How many steps the cache did not have.
     pub misses: usize,
 }

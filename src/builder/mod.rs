@@ -8,6 +8,7 @@ mod flags;
 mod host_api;
 mod interface;
 mod ledger;
+mod linking;
 #[cfg(feature = "config")]
 mod manifest;
 mod outputs;

@@ -1,11 +1,11 @@
 //! One output of a build script: its pipeline, and what Cargo is told.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::destination::Destination;
+use super::linking::Linked;
 use super::pipeline::{Options, Pipeline};
 use super::request::check_name;
 use super::settings::Settings;
@@ -24,8 +24,8 @@ static EARLIER: Mutex<Vec<Made>> = Mutex::new(Vec::new());
 
 struct Made {
     name: String,
-    /// A library's `extern "C"` functions.
-    functions: Vec<String>,
+    /// None in a skipped build.
+    linked: Option<Linked>,
     /// The user's sources and headers.
     inputs: Vec<PathBuf>,
 }
@@ -135,6 +135,7 @@ fn run(
     let optional: Vec<(usize, String)> =
         optional.map(|(index, (_, name))| (index, name.word.clone())).collect();
     directives.declare_cfg(optional.iter().map(|(_, word)| word.as_str()));
+    let mut linked = None;
     let (plan, produced) = if pipeline.facts.variables.skip.is_some() {
         directives.watch(settings.manifest.clone());
         (None, publish::publish_skipped(&pipeline, name, to)?)
@@ -167,10 +168,9 @@ fn run(
         )?;
         let produced = publish::produce(&pipeline, &plan, name, to)?;
         shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
-        shared_function(name, &produced.functions, earlier)
-            .iter()
-            .for_each(|warning| directives.warn(warning));
-        directives.extend(links);
+        let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
+        let linked = linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));
+        linked.tell(&others, to, &pipeline.facts.cargo, directives)?;
         if let Some(library) =
             library_in_flags(settings, &pipeline.request.flags).filter(|_| own.is_some())
         {
@@ -198,11 +198,7 @@ fn run(
         crate::util::files::create_folder(&to.exported())?;
         directives.export("include", &to.exported());
     }
-    earlier.push(Made {
-        name: name.to_owned(),
-        functions: produced.functions,
-        inputs: produced.inputs,
-    });
+    earlier.push(Made { name: name.to_owned(), linked, inputs: produced.inputs });
     Ok(Built { plan, files: produced.files, rust_module: to.module(name) })
 }
 
@@ -215,17 +211,4 @@ fn library_in_flags(settings: &Settings, flags: &Flags) -> Option<String> {
         *name == "cuda" || Component::with_library(name.trim_end_matches("_static")).is_some()
     });
     needed.find(|name| !is_linked(name))
-}
-
-/// A linker takes the first library that has a name, and says nothing of the second. It is only a
-/// warning, since the two can be weak, or the same code.
-fn shared_function(name: &str, functions: &[String], earlier: &[Made]) -> Option<String> {
-    let own: HashSet<&String> = functions.iter().collect();
-    earlier.iter().find_map(|Made { name: other, functions, .. }| {
-        let function = functions.iter().find(|function| own.contains(function))?;
-        Some(format!(
-            "the libraries `{other}` and `{name}` both define `{function}`, and every call gets the same one; \
-             if they differ, give each its own name"
-        ))
-    })
 }

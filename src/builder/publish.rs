@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, Produced};
 use super::pipeline::Pipeline;
-use super::{checking, host_api, interface, pattern, units};
+use super::{checking, host_api, interface, linking, pattern, units};
 use crate::analyze::{Analysis, Analyzer};
 use crate::compile::clangd;
 use crate::compile::{self, Compiled, Job};
@@ -54,6 +54,11 @@ fn publish(
     produced.messages.append(&mut compiled.messages);
     if pipeline.reports_resources() {
         resources::tabulate(&mut produced.messages);
+    }
+    produced.audit = std::mem::take(&mut compiled.audit);
+    produced.messages.extend(Some(produced.audit.messages.clone()).filter(|it| !it.is_empty()));
+    if !to.is_cargos() {
+        produced.messages.extend(linking::note_for_own_link(job.name, &produced.audit));
     }
     checking::judge(pipeline, job, analyses, &mut produced)?;
     let mut module = rust_module(pipeline, job.name, Some(plan), to);

@@ -3,6 +3,7 @@
 
 mod archive;
 mod assembler;
+mod audit;
 pub mod clangd;
 mod command;
 mod compilation;

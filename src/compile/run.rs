@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::audit::{self, Source};
 use super::compilation::Compilation;
 use super::context::Context;
 use super::job::Job;
@@ -18,6 +19,7 @@ use crate::generate::names::Name;
 use crate::generate::rust::product_name;
 use crate::nvcc::intermediates;
 use crate::plan::Output;
+use crate::symbols::Audit;
 use crate::util::memo::lock;
 use crate::util::scratch::Scratch;
 
@@ -35,6 +37,8 @@ pub struct Compiled {
     /// The tools' warnings.
     pub messages: Vec<String>,
     pub notes: Vec<String>,
+    /// What the products' symbols show.
+    pub audit: Audit,
     /// The files that were read or probed for, and the folders where a new one would be found.
     pub watched: Vec<PathBuf>,
     /// The user's sources and headers.
@@ -73,7 +77,7 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
         }
         context.history.save(&context.cache);
         let trouble = context.cache.close(built.is_ok());
-        let (products, messages) = built?;
+        let (products, messages, audit) = built?;
         let notes = lock(&context.notes).drain(..).chain(trouble).collect();
         let mut watched: Vec<PathBuf> =
             lock(&context.watched).iter().map(|path| job.checkout().join(path)).collect();
@@ -84,6 +88,7 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
             products,
             messages,
             notes,
+            audit,
             watched,
             inputs,
             misses,
@@ -93,19 +98,21 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
 }
 
 /// Returns the tools' warnings too.
-fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Vec<String>)> {
+fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Vec<String>, Audit)> {
     let (job, sources) = (context.job, prepare(context)?);
-    let results: Vec<OnceLock<Vec<String>>> = sources.iter().map(|_| OnceLock::new()).collect();
+    let results: Vec<OnceLock<(Source, Vec<String>)>> =
+        sources.iter().map(|_| OnceLock::new()).collect();
     tasks::run(job, &sources, observer, &|index| {
         observer.built(index, &sources[index])?;
-        let _ = results[index].set(take_products(&sources[index])?);
+        let _ = results[index].set((Source::of(&sources[index]), take_products(&sources[index])?));
         Ok(())
     })?;
-    let made: Vec<Vec<String>> = results.into_iter().filter_map(OnceLock::into_inner).collect();
+    let (audited, made): (Vec<Source>, Vec<Vec<String>>) =
+        results.into_iter().filter_map(OnceLock::into_inner).unzip();
     let mut messages: Vec<String> =
         sources.iter().flat_map(|source| source.dir.messages()).collect();
     if job.observe_only {
-        return Ok((Vec::new(), messages));
+        return Ok((Vec::new(), messages, Audit::default()));
     }
     let on_device = made.iter().zip(&job.units).filter(|(_, unit)| unit.language.is_device());
     let on_device: Vec<String> = on_device.flat_map(|(names, _)| names.clone()).collect();
@@ -118,13 +125,16 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
         products = vec![(product_name(&Name::new(job.name).stem, None), place(&linked))];
         names.push(linked);
     }
+    let mut library = None;
     if job.output == Output::Library {
         products = vec![archive::make(context, &names)?];
+        library = Some(&*products[0].1);
     }
+    let audit = audit::run(context, &audited, library.map(|path| (path, &*names)));
     // A shared header's warning comes from every source.
     let mut seen = HashSet::new();
     messages.retain(|message| seen.insert(message.clone()));
-    Ok((products, messages))
+    Ok((products, messages, audit))
 }
 
 fn prepare<'a>(context: &'a Context<'a>) -> Result<Vec<Compilation<'a>>> {

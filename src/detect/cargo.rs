@@ -30,6 +30,8 @@ pub struct CargoFacts {
     pub cxx_library: Option<String>,
     /// `CXXSTDLIB_STATIC`, or a per-target form.
     pub static_cxx_library: bool,
+    /// The compiler that links the program, in a build script.
+    pub linker: Option<PathBuf>,
     /// `OUT_DIR`.
     pub out_dir: Option<PathBuf>,
     /// The path of the package's `Cargo.toml`.
@@ -99,6 +101,13 @@ impl CargoFacts {
         facts.c_flags = facts.flags_in(reader, "CFLAGS")?;
         facts.cxx_library = facts.strongest(reader, "CXXSTDLIB")?;
         facts.static_cxx_library = is_true(facts.strongest(reader, "CXXSTDLIB_STATIC")?);
+        let in_flags = told("CARGO_ENCODED_RUSTFLAGS").and_then(|flags| {
+            let values = flags.split('\x1f').map(|flag| flag.trim_start_matches("-C"));
+            values.filter_map(|value| value.strip_prefix("linker=")).next_back().map(str::to_owned)
+        });
+        let usual = (in_script && !facts.is_cross()).then(|| "cc".to_owned());
+        let linker = in_flags.or_else(|| told("RUSTC_LINKER")).or(usual);
+        facts.linker = linker.and_then(|name| reader.which(name));
         Ok(facts)
     }
 
