@@ -18,6 +18,7 @@ mod inspect;
 mod launchers;
 mod layout;
 mod like_nvcc;
+mod linking;
 mod manual;
 mod nvcc_options;
 mod other_tools;
