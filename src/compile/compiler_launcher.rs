@@ -18,7 +18,7 @@ use crate::util::{files, process};
 /// The step's messages, if the launcher ran it. Otherwise it is still to be run.
 pub fn run(dir: &Workdir<'_>, step: &Step, args: &[String]) -> Option<String> {
     let context = dir.context;
-    let (launcher, own_args) = context.job.facts.variables.launcher.split_first()?;
+    let (launcher, own_args) = context.job.facts.variables.compiler_launcher.split_first()?;
     let is_heavy = matches!(step.phase, Phase::FrontEnd(_) | Phase::Assemble(_));
     // The launcher does not know of LTO's extra output, and line tables name the checkout.
     let fits = is_heavy && !context.job.lto && !dir.runs_in_checkout(step);

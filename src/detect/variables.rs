@@ -94,8 +94,8 @@ pub struct Variables {
     pub steps: bool,
     /// `CUBUILD_SHARE_PTX`.
     pub share_ptx: bool,
-    /// The words of `CUBUILD_LAUNCHER`.
-    pub launcher: Vec<String>,
+    /// The words of `CUBUILD_LAUNCHER`: a program such as sccache, to put in front of nvcc.
+    pub compiler_launcher: Vec<String>,
     /// `CUBUILD_CHECK`, as typed.
     pub check: Option<String>,
     /// `CUBUILD_UPDATE`.
@@ -123,7 +123,7 @@ impl Variables {
             cache_size: size(reader, "CUBUILD_CACHE_SIZE")?.unwrap_or(DEFAULT_CACHE_BYTES),
             steps: switch(reader, "CUBUILD_STEPS")?.unwrap_or(true),
             share_ptx: switch(reader, "CUBUILD_SHARE_PTX")?.unwrap_or(false),
-            launcher: command(reader, "CUBUILD_LAUNCHER")?,
+            compiler_launcher: command(reader, "CUBUILD_LAUNCHER")?,
             check: reader.text("CUBUILD_CHECK")?,
             update: switch(reader, "CUBUILD_UPDATE")?.unwrap_or(false),
             cust_roots: reader

@@ -86,7 +86,7 @@ fn make(
     let mut facts = pipeline.facts.clone();
     let variables = &mut facts.variables;
     (variables.cache, variables.share_ptx, variables.steps) = (false, false, steps);
-    variables.launcher.clear();
+    variables.compiler_launcher.clear();
     facts.candidates.retain(|found| {
         found.toolkit.as_ref().is_ok_and(|toolkit| toolkit.nvcc.path == plan.nvcc())
     });
