@@ -103,7 +103,7 @@ pub struct Produced {
     pub files: Vec<PathBuf>,
     /// Notes and the tools' warnings, each of one or more lines.
     pub messages: Vec<String>,
-    /// The files that were read, and the folders where a new header would be found.
+    /// What was read beside the compilers: the exported headers and the signatures file.
     pub watched: Vec<PathBuf>,
     /// The user's sources and headers.
     pub inputs: Vec<PathBuf>,

@@ -12,8 +12,6 @@ use crate::error::Result;
 use crate::generate::rust::{Part, RustModule};
 use crate::plan::Output;
 
-/// A crate's settings for it.
-
 /// A finished job, and what each of its sources showed.
 pub(super) type Learnt<'a> = (&'a Job<'a>, &'a [Analysis]);
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::destination::Destination;
 use super::linking::Linked;
@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::Flags;
 use crate::nvcc::options::Role;
 use crate::plan::{Output, Plan};
+use crate::util::memo::lock;
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
 static EARLIER: Mutex<Vec<Made>> = Mutex::new(Vec::new());
@@ -88,7 +89,7 @@ pub(super) fn output(
     exits: bool,
 ) -> Result<Built> {
     check_name(name, output)?;
-    let mut earlier = EARLIER.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut earlier = lock(&EARLIER);
     if earlier.iter().any(|other| other.name == name) {
         let error = Error::new(format!("this script has already made an output named `{name}`"));
         return Err(error.hint("give each output its own name: the second would replace the first"));
@@ -166,7 +167,9 @@ fn run(
             &pipeline.facts.cargo,
             &[pipeline.flags.host.clone(), pipeline.request.flags.words(&[])].concat(),
         )?;
-        let produced = publish::produce(&pipeline, &plan, name, to)?;
+        let produced = publish::produce(&pipeline, &plan, name, to);
+        directives.watch(lock(&pipeline.watched).iter().map(PathBuf::from));
+        let produced = produced?;
         shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
         let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
         let linked = linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));

@@ -1,7 +1,9 @@
 //! One output up to its plan: the settings checked, the machine detected, the images chosen.
 //! `Build` and the command line both start here, and go on with `publish::produce`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use super::flags::AllFlags;
 use super::settings::Settings;
@@ -36,6 +38,8 @@ pub struct Pipeline<'a> {
     pub(super) searched: Vec<PathBuf>,
     /// The sources as the patterns gave them, repeats and all.
     pub(super) expanded: Vec<Source>,
+    /// What the compilers read or looked for.
+    pub(super) watched: Mutex<BTreeSet<String>>,
     given: Given,
     pub(super) flags: AllFlags,
     /// What is known of the machine so far.
@@ -63,7 +67,8 @@ impl<'a> Pipeline<'a> {
         let request = request::request(settings, output, &sources, &flags)?;
         let given =
             Given { host_compiler: request.flags.host_compiler.clone(), ..options.given.clone() };
-        Ok(Self { settings, sources, searched, expanded, given, flags, facts, request })
+        let watched = Mutex::default();
+        Ok(Self { settings, sources, searched, expanded, watched, given, flags, facts, request })
     }
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.

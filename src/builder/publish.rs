@@ -46,7 +46,6 @@ fn publish(
 ) -> Result<Produced> {
     let mut produced = Produced {
         misses: compiled.misses,
-        watched: std::mem::take(&mut compiled.watched),
         inputs: std::mem::take(&mut compiled.inputs),
         ..Produced::default()
     };

@@ -88,6 +88,7 @@ pub(super) fn job<'b>(
                 .as_ref()
                 .map_or(PathBuf::new(), |out| out.join(name).join("kept")),
         ),
+        watched: &pipeline.watched,
         own_store,
     })
 }

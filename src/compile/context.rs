@@ -1,6 +1,5 @@
 //! What all the sources of one job share while they build.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -36,8 +35,6 @@ pub struct Context<'a> {
     pub names_list: Memo<bool>,
     pub launcher_failed: AtomicBool,
     pub notes: Mutex<Vec<String>>,
-    /// What Cargo is to watch, beside the searches' folders.
-    pub watched: Mutex<BTreeSet<String>>,
     pub watchdog: Watchdog,
     contents: Memo<String>,
     host_identity: OnceLock<String>,
@@ -64,7 +61,6 @@ impl<'a> Context<'a> {
             names_list: Memo::default(),
             launcher_failed: AtomicBool::new(false),
             notes: Mutex::default(),
-            watched: Mutex::default(),
             watchdog: Watchdog::start(scratch),
             contents: Memo::default(),
             host_identity: OnceLock::new(),
@@ -103,7 +99,7 @@ impl<'a> Context<'a> {
     /// Notes that a tool reads one of the user's files.
     pub fn watch(&self, file: &str) {
         self.edits.watch(file);
-        lock(&self.watched).insert(file.to_owned());
+        lock(self.job.watched).insert(file.to_owned());
     }
 
     /// Watches files that flags name. Returns each with its digest, one a line.

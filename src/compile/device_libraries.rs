@@ -35,7 +35,7 @@ impl DeviceLibraries {
         let names = values(Role::Library);
         if !names.is_empty() {
             // A library that appears in an earlier folder is taken instead.
-            lock(&context.watched).extend(folders.iter().cloned());
+            lock(context.job.watched).extend(folders.iter().cloned());
         }
         for name in names {
             let usual =

@@ -38,7 +38,7 @@ impl<'a> Inputs<'a> {
         let scratch = context.scratch.to_string_lossy();
         for path in read.iter().filter(|path| !path.starts_with(&*scratch)) {
             if search.is_system(path) {
-                lock(&context.watched).insert(path.clone());
+                lock(context.job.watched).insert(path.clone());
                 continue;
             }
             context.watch(path);

@@ -1,6 +1,8 @@
 //! What is to be compiled, with every choice already made.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use crate::arch::{Gencode, Target};
 use crate::detect::{Facts, HostCompiler, Toolkit};
@@ -35,6 +37,9 @@ pub struct Job<'a> {
     pub observe_only: bool,
     /// Where `--keep` leaves its files, unless `--keep-dir` says.
     pub keep_dir: PathBuf,
+    /// Takes the files that were read or probed for, and the folders where a new one would be found,
+    /// whether or not the job succeeds.
+    pub watched: &'a Mutex<BTreeSet<String>>,
     /// Where steps are kept when the shared cache is off or unusable.
     pub own_store: Option<PathBuf>,
 }

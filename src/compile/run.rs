@@ -39,8 +39,6 @@ pub struct Compiled {
     pub notes: Vec<String>,
     /// What the products' symbols show.
     pub audit: Audit,
-    /// The files that were read or probed for, and the folders where a new one would be found.
-    pub watched: Vec<PathBuf>,
     /// The user's sources and headers.
     pub inputs: Vec<PathBuf>,
     /// How many steps the cache did not have.
@@ -62,6 +60,8 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
         let context = Context::new(job, scratch.path(), history, edits)?;
         let mut built = build(&context, observer);
         let searches = context.searches();
+        let folders = searches.iter().flat_map(|search| search.open_folders());
+        lock(job.watched).extend(folders.map(|folder| folder.to_string_lossy().into_owned()));
         let missed: Vec<PathBuf> = searches.iter().flat_map(|search| search.missed()).collect();
         // A failure is no more to be trusted than a success: the file may have been half written.
         if let Some(edited) = context.edits.find(context.started, context.scratch, &missed) {
@@ -79,9 +79,6 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
         let trouble = context.cache.close(built.is_ok());
         let (products, messages, audit) = built?;
         let notes = lock(&context.notes).drain(..).chain(trouble).collect();
-        let mut watched: Vec<PathBuf> =
-            lock(&context.watched).iter().map(|path| job.checkout().join(path)).collect();
-        watched.extend(searches.iter().flat_map(|search| search.open_folders()));
         let (inputs, misses) = (context.edits.files(), context.history.count());
         drop(context);
         return Ok(Compiled {
@@ -89,7 +86,6 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
             messages,
             notes,
             audit,
-            watched,
             inputs,
             misses,
             _scratch: scratch,

@@ -160,3 +160,15 @@ fn cargo_sees_probed_headers_embedded_files_and_files_of_flags() {
     assert_eq!(answer(), "1066");
     project.cargo("run").ok().never_says("Compiling");
 }
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_script_that_survives_a_bad_header_runs_again_when_it_is_mended() {
+    let build = r#"let built = cubuild::Build::new().file("k/a.c").try_static_lib("k");
+                   println!("cargo::warning=built: {}", built.is_ok());"#;
+    let project = Project::new("mended", build);
+    project.write("k/a.c", "#include \"../common/x.h\"").write("common/x.h", "int x = ;");
+    project.cargo("build").ok().says("built: false");
+    save(&project, "common/x.h", "int x;");
+    project.cargo("build").ok().says("built: true");
+}

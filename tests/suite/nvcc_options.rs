@@ -91,9 +91,22 @@ fn expected(sandbox: &Sandbox, nvcc: &Path, option: &NvccOption) -> Option<Vec<u
     };
     let (pair, own) = ("-gencode=arch=compute_80,code=sm_80", &option.spellings[0][..]);
     let module = format!("-fatbin {NO_RUNTIME} k.cu -o k.fatbin");
-    let link = format!("-dlink -fatbin {pair} --keep k.fatbin -o cubuild.link.fatbin");
+    let libraries = nvcc.ancestors().nth(2).unwrap().join("lib");
+    let link = format!(
+        "-dlink -fatbin {pair} -L{} --keep k.fatbin -o cubuild.link.fatbin",
+        libraries.display()
+    );
     match &*option.long {
-        "gpu-architecture" | "gpu-code" | "generate-code" => run(&module, own)?,
+        // The plan has a flag for each image, in its own order.
+        "gpu-architecture" => {
+            run(&format!("{module} {pair} -gencode=arch=compute_80,code=compute_80"), &[])?
+        }
+        "gpu-code" | "generate-code" => {
+            run(&format!("{module} {pair} -gencode=arch=compute_80,code=sm_86"), &[])?
+        }
+        "device-debug" => {
+            run(&format!("-ptx {NO_RUNTIME} -arch=compute_80 k.cu -o k.fatbin"), own)?
+        }
         // A module is compiled, and not linked, in any case.
         "compile" | "device-w" => run(&format!("{module} {pair}"), &[])?,
         "device-c" | "relocatable-device-code" => {
@@ -124,13 +137,20 @@ fn walk(release: &str) {
     assert!(options.len() > 120, "{}", options.len());
 
     let (mut wrong, mut same) = (Vec::new(), 0);
-    for option in &options {
+    // `ONLY=keep,time` walks just those.
+    let only = std::env::var("ONLY").ok();
+    let is_wanted =
+        |long: &str| only.as_ref().is_none_or(|only| only.split(',').any(|it| it == long));
+    for option in options.iter().filter(|option| is_wanted(&option.long)) {
         let mut refused = CHOOSE_THE_OUTPUT.split_whitespace().chain([MAKE_THE_PLAN_UNTRUE]);
         let is_refused = refused.any(|long| long == option.long);
         let expected = if is_refused { None } else { expected(&sandbox, &nvcc, option) };
         for words in &option.spellings {
+            // Debug machine code holds the names of nvcc's temporary files, which are new each time.
+            let form =
+                if option.long == "device-debug" { "80-virtual --emit ptx" } else { "80-real" };
             let line =
-                format!("compile k.cu --archs 80-real --gpu none --json -o out -- {NO_RUNTIME}");
+                format!("compile k.cu --archs {form} --gpu none --json -o out -- {NO_RUNTIME}");
             let ran =
                 sandbox.bare(&line).nvcc(&nvcc).args(words).args(companions(&option.long)).output();
             let made = (ran.code == Some(0))
@@ -147,7 +167,7 @@ fn walk(release: &str) {
         }
     }
     assert!(wrong.is_empty(), "CUDA {release}:\n{}", wrong.join("\n"));
-    assert!(same > 250, "only {same} spellings were built");
+    assert!(same > if only.is_some() { 0 } else { 250 }, "only {same} spellings were built");
 }
 
 #[test]
