@@ -97,11 +97,12 @@ fn expected(sandbox: &Sandbox, nvcc: &Path, option: &NvccOption) -> Option<Vec<u
         libraries.display()
     );
     match &*option.long {
+        "gpu-code" => run(&module, own)?,
         // The plan has a flag for each image, in its own order.
         "gpu-architecture" => {
             run(&format!("{module} {pair} -gencode=arch=compute_80,code=compute_80"), &[])?
         }
-        "gpu-code" | "generate-code" => {
+        "generate-code" => {
             run(&format!("{module} {pair} -gencode=arch=compute_80,code=sm_86"), &[])?
         }
         "device-debug" => {
