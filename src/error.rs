@@ -31,6 +31,15 @@ impl Error {
     pub fn hints(&self) -> &[String] {
         &self.0.hints
     }
+
+    /// What the tool that failed printed.
+    pub(crate) fn tool_output(&self) -> &str {
+        &self.0.output
+    }
+
+    pub(crate) fn detail_of(&self, label: &str) -> Option<&str> {
+        self.0.details.iter().find(|detail| detail.0 == label).map(|detail| &*detail.1)
+    }
 }
 
 // Public only for the `cubuild` command.
@@ -47,7 +56,13 @@ impl Error {
 
     /// `action` completes "cannot ...".
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
-        Self::new(format!("cannot {action} `{}`: {cause}", path.display()))
+        let error = Self::new(format!("cannot {action} `{}`: {cause}", path.display()));
+        match cause.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => error.hint(
+                "that disk is full: free space on it, or move the folder (TMPDIR moves the temporary one)",
+            ),
+            _ => error,
+        }
     }
 
     /// Adds a labelled line, such as where a value came from.

@@ -2,7 +2,7 @@
 
 use super::destination::Produced;
 use super::pipeline::Pipeline;
-use super::units;
+use super::{experiments, units};
 use crate::abi::check::{Check, Finding, Outcome};
 use crate::analyze::{Analysis, Analyzer};
 use crate::compile::{self, Job};
@@ -88,7 +88,7 @@ pub fn check(pipeline: &Pipeline<'_>, plan: &Plan) -> Result<Checked> {
         };
         let found = analyzer.take_explained();
         if found.is_empty() {
-            return Err(error);
+            return Err(experiments::diagnose(pipeline, plan, &job, error));
         }
         job.units.retain(|unit| found.iter().all(|(source, _)| *source != unit.source));
         explained.extend(found);

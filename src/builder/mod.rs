@@ -4,6 +4,7 @@ mod build;
 mod checking;
 mod compile_commands;
 mod destination;
+mod experiments;
 mod flags;
 mod host_api;
 mod interface;

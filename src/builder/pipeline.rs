@@ -30,7 +30,7 @@ pub struct Options {
 }
 
 /// One output on its way.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pipeline<'a> {
     pub(super) settings: &'a Settings,
     pub(super) sources: Vec<(Source, Name)>,

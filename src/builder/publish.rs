@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, Produced};
 use super::pipeline::Pipeline;
-use super::{checking, host_api, interface, linking, pattern, units};
+use super::{checking, experiments, host_api, interface, linking, pattern, units};
 use crate::analyze::{Analysis, Analyzer};
 use crate::compile::clangd;
 use crate::compile::{self, Compiled, Job};
@@ -33,7 +33,8 @@ pub fn produce(
         &pipeline.facts.cargo.current_dir,
         &pipeline.expanded,
     )?;
-    publish(pipeline, plan, &job, compiled?, &analyzer.take_analyses(), to)
+    let compiled = compiled.map_err(|error| experiments::diagnose(pipeline, plan, &job, error))?;
+    publish(pipeline, plan, &job, compiled, &analyzer.take_analyses(), to)
 }
 
 fn publish(

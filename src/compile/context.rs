@@ -87,7 +87,19 @@ impl<'a> Context<'a> {
     /// Runs a tool that is not to outlive the build.
     pub fn run(&self, command: &mut Command) -> Result<String, Failure> {
         self.watchdog.adopt(command.env("TMPDIR", self.scratch));
-        process::run(command)
+        let ran = process::run(command);
+        // On a full disk, ptxas and fatbinary cut their output short and succeed, and others crash.
+        // A tool that failed may have removed what it wrote, so then more room is asked for.
+        match files::check_room(self.scratch, if ran.is_ok() { 1 << 12 } else { 1 << 20 }) {
+            Ok(()) => ran,
+            Err(full) => {
+                let unnoticed =
+                    || Failure { command: String::new(), ending: None, output: String::new() };
+                let mut failure = ran.err().unwrap_or_else(unnoticed);
+                failure.output += full.message();
+                Err(failure)
+            }
+        }
     }
 
     /// The same for a question, which has a time limit.

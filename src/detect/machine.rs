@@ -65,7 +65,7 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     /// A compiler's first start from a network disk can be slow.
     pub fn new(program: &'a Path, args: &'a [&'a str]) -> Self {
-        Self { program, args, env: &[], timeout: Duration::from_secs(60), writes: None }
+        Self { program, args, env: &[], timeout: Duration::from_secs(30), writes: None }
     }
 }
 

@@ -29,6 +29,18 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, bytes).map_err(|cause| Error::io("write", path, &cause))
 }
 
+/// Fails if the disk that holds `folder` has no room for this many bytes.
+pub fn check_room(folder: &Path, bytes: usize) -> Result<()> {
+    let trial = folder.join(unique_name());
+    let written = fs::write(&trial, vec![1; bytes]);
+    let _ = fs::remove_file(&trial);
+    let full = [io::ErrorKind::StorageFull, io::ErrorKind::QuotaExceeded];
+    match written {
+        Err(cause) if full.contains(&cause.kind()) => Err(Error::io("write in", folder, &cause)),
+        _ => Ok(()),
+    }
+}
+
 /// Replaces a file in one step, and only if its bytes change.
 pub fn publish(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let bytes = bytes.as_ref();

@@ -31,12 +31,6 @@ impl Failure {
         }
         .output(&self.output)
     }
-
-    /// Whether the system killed it, as it does when memory runs out.
-    pub fn was_killed(&self) -> bool {
-        let killed = |text: &str| text.contains("SIGKILL") || text.contains("Killed signal");
-        self.ending.as_deref().is_some_and(killed) || killed(&self.output)
-    }
 }
 
 /// Returns all that the tool printed.
@@ -89,7 +83,9 @@ fn judge(command: &Command, ran: io::Result<Output>) -> Result<String, Failure> 
             if ran.status.success() {
                 return Ok(output);
             }
-            let explained = ran.status.code().is_some() && !output.trim().is_empty();
+            // A shell, and so nvcc, reports a child's signal as 128 plus its number.
+            let by_signal = ran.status.code().is_none_or(|code| (129..160).contains(&code));
+            let explained = !by_signal && !output.trim().is_empty();
             ((!explained).then(|| ran.status.to_string()), output)
         }
         Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {

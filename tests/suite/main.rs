@@ -11,6 +11,7 @@ mod device_link;
 mod fallback;
 mod faults;
 mod flags;
+mod hints;
 mod host_api;
 mod hosts;
 mod inputs;
