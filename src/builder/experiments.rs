@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::pipeline::Pipeline;
+use super::pipeline::{Options, Pipeline};
 use super::units;
 use crate::abi::check::Check;
 use crate::analyze::Analyzer;
@@ -131,7 +131,7 @@ impl Lab<'_> {
     /// Looks for the first later target that compiles. `step` is the one that failed.
     fn architecture(&self, unit: &Unit, step: Option<&str>, output: &str) -> Option<String> {
         let (source, archs, toolkit) = (&unit.source, unit.archs(), self.job.toolkit);
-        let mut failing = match step? {
+        let failing = match step? {
             // One call of nvcc does not say which of its passes failed.
             "nvcc" if archs.len() == 1 => archs[0],
             "nvcc" => {
@@ -167,13 +167,14 @@ impl Lab<'_> {
                 "`{source}` fails for `{failing}` and compiles for `{good}`, whose code runs on that chip alone: set CUBUILD_ARCHS={good}"
             ));
         }
+        let mut bad = failing;
         loop {
-            let between = plain().filter(|it| *it > failing && it.capability < good.capability);
+            let between = plain().filter(|it| *it > bad && it.capability < good.capability);
             let between: Vec<Target> = between.collect();
             let Some(&middle) = between.get(between.len().saturating_sub(1) / 2) else { break };
             match self.compiles(unit, Some(middle)) {
                 Some(true) => good = middle,
-                Some(false) => failing = middle,
+                Some(false) => bad = middle,
                 None => break,
             }
         }
@@ -188,7 +189,10 @@ impl Lab<'_> {
 
     /// Tries the newest installed toolkit that `fits`, and one older than the build's.
     fn toolkit(&self, unit: &Unit, fits: &dyn Fn(Version) -> bool) -> Option<String> {
-        let (mut other, own) = (self.pipeline.clone(), self.plan.cuda_version());
+        let (Pipeline { settings, facts, given, .. }, own) =
+            (self.pipeline, self.plan.cuda_version());
+        let options = Options { given: given.clone(), ..Options::default() };
+        let mut other = Pipeline::new(settings, self.job.output, facts.clone(), &options).ok()?;
         // Detection stopped at the first toolkit that suited.
         other.detect(&System, true).ok()?;
         let mut plans: Vec<Plan> = Vec::new();

@@ -21,7 +21,7 @@ const TOOL_VARIABLES: [(&str, &str); 5] = [
 ];
 
 /// Each file of flags has given way to its words.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct AllFlags {
     /// `NVCC_PREPEND_FLAGS`, and then the crate's.
     before: Vec<Arg>,

@@ -30,7 +30,7 @@ pub struct Options {
 }
 
 /// One output on its way.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Pipeline<'a> {
     pub(super) settings: &'a Settings,
     pub(super) sources: Vec<(Source, Name)>,
@@ -40,7 +40,7 @@ pub struct Pipeline<'a> {
     pub(super) expanded: Vec<Source>,
     /// What the compilers read or looked for.
     pub(super) watched: Mutex<BTreeSet<String>>,
-    given: Given,
+    pub(super) given: Given,
     pub(super) flags: AllFlags,
     /// What is known of the machine so far.
     pub facts: Facts,

@@ -62,6 +62,9 @@ pub(super) fn causes(output: &str, cuda: Version) -> Vec<(Cause, Vec<&str>)> {
         Cause::Removed(major, minor, _) => cuda >= Version::new(major, minor),
         _ => true,
     });
+    if found.iter().any(|(cause, _)| !matches!(cause, Cause::Maybe(_))) {
+        found.retain(|(cause, _)| !matches!(cause, Cause::Maybe(_)));
+    }
     found
 }
 
@@ -107,9 +110,15 @@ pub(super) fn advise(
         return install_hint(error, cuda.max(Version::new(13, 2)));
     }
     let is_also_the_hosts = |flag| ["-Wconversion", "-stdlib", "-fmax-errors"].contains(&flag);
-    if unknown_option(output).is_some_and(|flag| !blames_release || is_also_the_hosts(flag)) {
-        error = error
-            .hint("a flag for the host compiler goes in `host_flag(..)`, or after `-Xcompiler`");
+    if let Some(flag) = unknown_option(output) {
+        if !blames_release || ["-Wconversion", "-stdlib", "-fmax-errors"].contains(&flag) {
+            error = error.hint(
+                "a flag for the host compiler goes in `host_flag(..)`, or after `-Xcompiler`",
+            );
+        }
+        if !blames_release {
+            error = error.hint(format!("a flag for nvcc is misspelled, or of another release than {cuda}, such as a later one"));
+        }
     }
     match missing_header(output) {
         Some(header) if !blames_release => lacks_header(error, header, cuda, has),

@@ -17,7 +17,7 @@ pub struct Row(
 pub enum Cause {
     /// Something in the source or the flags, with its fix.
     Fix(&'static str),
-    /// The same, where another architecture or toolkit may be the better fix, so those are tried.
+    /// The same, as a guess: other architectures and toolkits are tried, and a surer row silences it.
     Maybe(&'static str),
     /// The machine, so that compiling again would teach nothing.
     Machine(&'static str),
@@ -67,16 +67,24 @@ pub const ROWS: &[Row] = &[
     Row("'setmaxnreg*.target", "Instruction 'setmaxnreg.dec' not supported on .target 'sm_75'", Needs("setmaxnreg")),
     Row("'tensormap.replace*.target", "Instruction 'tensormap.replace' not supported on .target 'sm_75'", Needs("tensormap_replace")),
     Row("'clusterlaunchcontrol*.target", "Feature 'clusterlaunchcontrol.try_cancel.async' requires .target sm_100 or higher", Needs("clusterlaunchcontrol")),
+    Row(".f32x2*.target", "Feature 'add.f32x2' requires .target sm_100 or higher", Needs("f32x2")),
     Row("'cp.async.bulk.tensor*.target", "Feature 'cp.async.bulk.tensor' requires .target sm_90 or higher", Needs("tma")),
     Row("'cp.async.bulk*.target", "Feature 'cp.async.bulk' requires .target sm_90 or higher", Needs("cp_async_bulk")),
+    Row("'griddepcontrol*.target", "Instruction 'griddepcontrol' requires .target sm_90 or higher", Needs("griddepcontrol")),
+    Row("'multimem*.target", "Feature 'multimem.ld_reduce' requires .target sm_90 or higher", Needs("multimem")),
     Row("'barrier.cluster*.target", "Feature 'barrier.cluster.arrive' requires .target sm_90 or higher", Needs("cluster")),
     Row("'stmatrix*.target", "Feature 'stmatrix' requires .target sm_90 or higher", Needs("stmatrix")),
     Row("'elect*.target", "Feature 'elect' requires .target sm_90 or higher", Needs("elect")),
     Row("mma with FP8*.target", "Feature 'mma with FP8 floating point type' requires .target sm_89 or higher", Needs("mma_fp8")),
+    Row("e4m3x2*.target", "Feature 'cvt with .e4m3x2/.e5m2x2' requires .target sm_89 or higher", Needs("cvt_fp8")),
+    Row("'redux'*.target", "Feature 'redux' requires .target sm_80 or higher", Needs("redux_int")),
+    Row("'.m16n8k16'*.target sm_80", "Feature '.m16n8k16' requires .target sm_80 or higher", Needs("mma_f16_m16n8k16")),
     Row("'cp.async*.target sm_80", "Feature 'cp.async' requires .target sm_80 or higher", Needs("cp_async")),
     Row("'mbarrier*.target sm_80", "Feature 'mbarrier.init' requires .target sm_80 or higher", Needs("mbarrier")),
     Row("ldmatrix*.target sm_75", "Feature 'ldmatrix' requires .target sm_75 or higher", Needs("ldmatrix")),
-    Row("requires .target|not supported on .target '", "Feature 'add.f32x2' requires .target sm_100 or higher", Needs("FEATURE")),
+    Row("requires .target|not supported on .target '", "Feature '.m16n8k32' requires .target sm_80 or higher", Needs("FEATURE")),
+    Row("is_not_supported_before_SM_*_|is_only_supported_on_SM_*_", "ptxas fatal   : Unresolved extern function '__cuda_ptx_fence_proxy_async_is_not_supported_before_SM_90__'",
+        Fix("this function of libcu++ needs `sm_{1}`: set CUBUILD_ARCHS={1}, or leave older GPUs out with `min_arch`")),
     Row("without '.sync' is not supported|\"__shfl\" is undefined|\"__shfl_down\" is undefined|\"__shfl_up\" is undefined|\"__shfl_xor\" is undefined", "a.cu(1): error: identifier \"__shfl\" is undefined",
         Fix("from `sm_70` on, a warp's shuffles and votes name their threads: write `__shfl_sync(0xffffffff, ..)`, `__ballot_sync(0xffffffff, ..)` and so on")),
 
@@ -117,6 +125,12 @@ pub const ROWS: &[Row] = &[
         Removed(13, 0, "`cuCtxCreate` with three arguments: pass `nullptr` as the second of four")),
     Row("\"cub\" has no member \"Max\"|\"cub\" has no member \"Min\"|\"cub\" has no member \"Sum\"", "a.cu(2): error: namespace \"cub\" has no member \"Max\"",
         Removed(13, 0, "`cub::Max`, `cub::Min` and `cub::Sum`: use `cuda::maximum<>`, `cuda::minimum<>` and `cuda::std::plus<>`, from <cuda/functional>")),
+    Row("\"cub\" has no member \"*InputIterator\"", "a.cu(4): error: namespace \"cub\" has no member \"CountingInputIterator\"",
+        Removed(13, 0, "`cub::{1}InputIterator`: use Thrust's iterator of that kind, from <thrust/iterator/>")),
+    Row("\"thrust\" has no member*ary_function", "a.cu(2): error: namespace \"thrust\" has no member class \"unary_function\"",
+        Removed(13, 0, "`thrust::unary_function` and `thrust::binary_function`: a functor needs no base class")),
+    Row("\"thrust\" has no member \"identity\"", "a.cu(3): error: namespace \"thrust\" has no member \"identity\"",
+        Removed(13, 0, "`thrust::identity<T>`: use `cuda::std::identity`")),
     Row("error: nvToolsExt*: No such|'nvToolsExt*' file not found|file: 'nvToolsExt*':", "a.cu:1:10: fatal error: nvToolsExt.h: No such file or directory",
         Removed(12, 9, "NVTX 2: include <nvtx3/nvToolsExt{1}>, which needs no library")),
     Row("texture_fetch_functions.h*No such|surface_functions.h*No such|cuda_texture_types.h*No such|cuda_surface_types.h*No such", "a.cu:1:10: fatal error: texture_fetch_functions.h: No such file or directory",
@@ -126,6 +140,11 @@ pub const ROWS: &[Row] = &[
     Row("cuda_fp4.h*No such|cuda_fp6.h*No such|'cuda_fp4.h' file not|'cuda_fp6.h' file not", "a.cu:1:10: fatal error: cuda_fp4.h: No such file or directory", Added(12, 8, "this header")),
     Row("bytes required, max 4096 bytes allowed", "a.cu(1): Error: Formal parameter space overflowed (8008 bytes required, max 4096 bytes allowed) in function _Z1k1BPf",
         Added(12, 1, "the higher limit of 32764 bytes, on `sm_70` and later")),
+    Row("'fc*': expected a number", "nvcc fatal   : 'fc=max': expected a number", Added(12, 6, "the flag `-Ofc`")),
+    Row("identifier \"cuda*\" is undefined", "a.cu(1): error: identifier \"cudaMemPrefetchAsync_v2\" is undefined",
+        Maybe("if `cuda{1}` is spelled right and its header is included, it is of another release: `cubuild toolkit install` adds one, which is then tried too")),
+    Row("ptxas*Unknown modifier '|ptxas*Not a name of any known instruction|ptxas*Unknown option '", "ptxas a.ptx, line 21; error   : Unknown modifier '.f32x2'",
+        Maybe("if that is spelled right, it is of a later ptxas: `cubuild toolkit install` adds a toolkit, which is then tried too")),
 
     // Flags.
     Row("Unresolved extern function", "ptxas fatal   : Unresolved extern function '_Z1fv'",
@@ -162,10 +181,10 @@ pub const SWITCHES: [&str; 7] = [
 pub const LATER_OPTIONS: &[(u16, u16, &str)] = &[
     (12, 1, "brief-diagnostics split-compile"),
     (12, 4, "jump-table-density split-compile-extended"),
-    (12, 6, "device-stack-protector relocatable-ptx"),
-    (12, 8, "compress-mode device-entity-has-hidden-visibility fdevice-time-trace force-cl-env-setup static-global-template-stub"),
-    (12, 9, "Ofast-compile frandom-seed"),
+    (12, 6, "compress-mode device-stack-protector fdevice-time-trace Ofast-compile relocatable-ptx"),
+    (12, 8, "device-entity-has-hidden-visibility force-cl-env-setup static-global-template-stub"),
+    (12, 9, "frandom-seed"),
     (13, 1, "fdevice-sanitize"),
-    (13, 2, "skip-ptx-semantics-check"),
+    (13, 2, "skip-ptx-semantics-check verbose2"),
     (13, 5, "Wconversion apply-controls concat enable-tile fdevice-time-trace-granularity fmax-errors nvprune-options prune safety-compatibility simt-only stdlib tile-preview tileiras-options utf-8"),
 ];

@@ -57,13 +57,13 @@ fn a_release_is_blamed_only_for_what_it_lacks() {
     assert_eq!(causes(removed, Version::new(12, 9)), []);
 
     let later = "nvcc fatal   : Unknown option '-compress-mode=size'";
-    assert_eq!(releases_that_fit(later, CUDA_12).unwrap().start, Version::new(12, 8));
+    assert_eq!(releases_that_fit(later, CUDA_12).unwrap().start, Version::new(12, 6));
     assert_eq!(
         hints(later, CUDA_12),
-        "CUDA 12.0 lacks the flag `-compress-mode`: use CUDA 12.8 or later"
+        "CUDA 12.0 lacks the flag `-compress-mode`: use CUDA 12.6 or later"
     );
     assert!(hints("nvcc fatal   : Unknown option '-Wall'", CUDA_12).contains("`-Xcompiler`"));
-    assert_eq!(hints("ptxas fatal   : Unknown option '-foo'", CUDA_12), "");
+    assert!(!hints("ptxas fatal   : Unknown option '-foo'", CUDA_12).contains("`-Xcompiler`"));
     for name in LATER_OPTIONS.iter().flat_map(|row| row.2.split(' ')) {
         assert!(options::find(&format!("--{name}")).is_some(), "{name}");
     }

@@ -140,6 +140,56 @@ fn a_macro_that_turns_off_part_of_a_header_is_named() {
     compile().ok();
 }
 
+#[test]
+#[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
+fn full_a_check_that_a_macro_turned_off_is_quoted() {
+    let sandbox = with_source("#include <cuda/std/type_traits>\n");
+    let compile = |standard: &str| {
+        let line = "compile a.cu --archs 80 -DCCCL_IGNORE_DEPRECATED_CPP_DIALECT --std";
+        sandbox.bare(line).arg(standard).nvcc(toolkit("13.0"))
+    };
+    let ran = compile("c++11").fails();
+    hinted(&ran, "`CCCL_IGNORE_DEPRECATED_CPP_DIALECT` turned off.*(requires at least)");
+    compile(hinted(&ran, "`--std ([^`]+)`")).ok();
+}
+
+/// The replacements are as the table words them.
+#[test]
+#[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
+fn full_what_cuda_13_removed_builds_before_it_and_its_replacement_builds_on_it() {
+    let rows = [
+        ("cudaThreadSynchronize();", "cudaDeviceSynchronize", "cudaDeviceSynchronize();"),
+        ("cudaThreadExit();", "cudaDeviceReset", "cudaDeviceReset();"),
+        ("cudaThreadSetLimit({}, 1);", "cudaDeviceSetLimit", "cudaDeviceSetLimit({}, 1);"),
+        ("p.deviceOverlap++;", "asyncEngineCount", "p.asyncEngineCount++;"),
+        (
+            "cudaMemPrefetchAsync(&p, 1, 0);",
+            "cudaMemLocationTypeDevice",
+            "cudaMemPrefetchAsync(&p, 1, cudaMemLocation{cudaMemLocationTypeDevice, 0}, 0);",
+        ),
+        ("cuCtxCreate(&c, 0, 0);", "second of four", "cuCtxCreate(&c, nullptr, 0, 0);"),
+        ("cub::Max()(1, 2);", "cuda::maximum<>", "cuda::maximum<>()(1, 2);"),
+        ("thrust::identity<int>()(1);", "cuda::std::identity", "cuda::std::identity()(1);"),
+    ];
+    let sandbox = Sandbox::new();
+    let compile = |body: String, release: &str| {
+        let headers = "cuda.h cuda/functional cub/thread/thread_operators.cuh thrust/functional.h";
+        let headers: String = headers.split(' ').map(|it| format!("#include <{it}>\n")).collect();
+        sandbox.write(
+            "a.cu",
+            format!("{headers}void f(cudaDeviceProp p, CUcontext c) {{\n{body}\n}}"),
+        );
+        sandbox.bare("compile a.cu --archs 80").nvcc(toolkit(release)).env("CUBUILD_CHECK", "off")
+    };
+    let (old, new) = (rows.map(|row| row.0).join("\n"), rows.map(|row| row.2).join("\n"));
+    let ran = compile(old.clone(), "13.0").fails();
+    for (_, replacement, _) in rows {
+        hinted(&ran, &format!("CUDA 13.0 removed.*({replacement})"));
+    }
+    compile(old, hinted(&ran, r"toolkit install (\d+\.\d+)")).ok();
+    compile(new, "13.0").ok();
+}
+
 /// ptxas exits with 0 when it cannot write, so its empty cubin must reach neither product nor cache.
 #[test]
 #[ignore = "needs user namespaces: cargo xtask test --all"]
