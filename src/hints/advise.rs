@@ -109,7 +109,6 @@ pub(super) fn advise(
         ));
         return install_hint(error, cuda.max(Version::new(13, 2)));
     }
-    let is_also_the_hosts = |flag| ["-Wconversion", "-stdlib", "-fmax-errors"].contains(&flag);
     if let Some(flag) = unknown_option(output) {
         if !blames_release || ["-Wconversion", "-stdlib", "-fmax-errors"].contains(&flag) {
             error = error.hint(
