@@ -98,11 +98,14 @@ impl Links {
     }
 }
 
-/// A library as a linker script names it, unless it is one of the system's.
+/// A library as a linker script names it, unless it is one of the system's. gold takes no `-l:FILE` there.
 fn script_input(spec: &str) -> Option<String> {
     Some(match spec.split_once('=')? {
-        (kind, file) if kind.contains("+verbatim") => format!("-l:{file}"),
-        (kind, name) if kind.starts_with("static") => format!("-l:lib{name}.a"),
+        (kind, file) if kind.contains("+verbatim") => format!("\"{file}\""),
+        // Only the C++ library has both forms under one name.
+        (kind, name) if kind.starts_with("static") && name.ends_with("++") => {
+            format!("\"lib{name}.a\"")
+        }
         (_, name) => format!("-l{name}"),
     })
 }

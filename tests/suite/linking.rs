@@ -213,8 +213,9 @@ fn full_another_processors_objects_are_audited() {
     let sandbox = Sandbox::new();
     let source = "int GOMP_barrier(void);\nint entry(void) { return GOMP_barrier(); }";
     sandbox.write("a.c", source).write("b.c", source);
-    let nvcc = crate::support::toolkit_with("13.0", &["aarch64"]);
-    let cross = library(&sandbox, "a.c b.c").nvcc(nvcc).env("TARGET", "aarch64-unknown-linux-gnu");
+    let root = sandbox.bare("toolkit install 13.0 --with aarch64").ok().stdout;
+    let cross = library(&sandbox, "a.c b.c").nvcc(Path::new(root.trim()).join("bin/nvcc"));
+    let cross = cross.env("TARGET", "aarch64-unknown-linux-gnu");
     let ran = cross.env("OUT_DIR", sandbox.path("out")).env("OPT_LEVEL", "0").ok();
     ran.says("`a.c` and `b.c` both define `entry`").says("must also link `-lgomp`");
 }
