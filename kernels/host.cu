@@ -36,11 +36,17 @@ void each_scalar(u32 curve, u32 blocks, Run run) {
     });
 }
 
-// A G2 point takes two of a GPU's threads.
+template <class Run>
+void each_block(u32 group, u32 blocks, Run run) {
+    with_base_field(group, [&](auto field) {
+        for (u32 i = 0; i < blocks; i++) run(field, i);
+    });
+}
+
 template <class Run>
 void each_point(u32 group, u32 blocks, Run run) {
     with_base_field(group, [&](auto field) {
-        for (u32 i = 0; i < blocks * cubuild::POINT_THREADS / (1 + group % 2); i++) run(field, i);
+        for (u32 i = 0; i < blocks * groth16::BLOCK_POINTS<decltype(field)>; i++) run(field, i);
     });
 }
 
@@ -96,9 +102,39 @@ void host_scan_tiles(uint32_t blocks, uint32_t rounds, uint32_t* sizes, const ui
 }
 
 void host_place_digits(uint32_t blocks, Windows windows, const uint32_t* scalars, const uint32_t* picks, uint32_t count,
-                       uint32_t first, uint32_t last, uint32_t* cursors, uint32_t* entries) {
+                       uint32_t* cursors, uint32_t* entries) {
     for (u32 i = 0; i < blocks * cubuild::BLOCK_THREADS; i++) {
-        groth16::place_digits(i, windows, scalars, picks, count, first, last, cursors, entries);
+        groth16::place_digits(i, windows, scalars, picks, count, cursors, entries);
+    }
+}
+
+void host_count_bins(uint32_t blocks, uint32_t length, Windows windows, const uint32_t* scalars, const uint32_t* picks,
+                     uint32_t count, uint32_t shift, uint32_t* sizes) {
+    u32 counts[groth16::LOCAL_KEYS];
+    for (u32 i = 0; i < blocks; i++) {
+        count_tile(groth16::scalar_tile(i, length, windows, scalars, picks, count, shift), counts, sizes);
+    }
+}
+
+void host_fill_bins(uint32_t blocks, uint32_t length, Windows windows, const uint32_t* scalars, const uint32_t* picks,
+                    uint32_t count, uint32_t shift, uint32_t* cursors, uint32_t* digits) {
+    groth16::TileSort shared;
+    for (u32 i = 0; i < blocks; i++) {
+        place_tile(groth16::scalar_tile(i, length, windows, scalars, picks, count, shift), shared, cursors, digits);
+    }
+}
+
+void host_count_binned(uint32_t blocks, uint32_t length, const uint32_t* digits, const uint32_t* total, uint32_t shift,
+                       uint32_t* sizes) {
+    u32 counts[groth16::LOCAL_KEYS];
+    for (u32 i = 0; i < blocks; i++) count_tile(groth16::binned_tile(i, length, digits, total, shift), counts, sizes);
+}
+
+void host_place_binned(uint32_t blocks, uint32_t length, const uint32_t* digits, const uint32_t* total, uint32_t shift,
+                       uint32_t* cursors, uint32_t* entries) {
+    groth16::TileSort shared;
+    for (u32 i = 0; i < blocks; i++) {
+        place_tile(groth16::binned_tile(i, length, digits, total, shift), shared, cursors, entries);
     }
 }
 
@@ -109,25 +145,33 @@ void host_add_pairs(uint32_t group, uint32_t blocks, uint32_t threads, const uin
     });
 }
 
-void host_sum_segments(uint32_t group, uint32_t blocks, uint32_t segments, const uint32_t* table,
-                       const uint32_t* entries, const uint32_t* offsets, uint32_t bucket_count, uint32_t* sums,
-                       uint32_t* joins) {
+void host_clear_empty_buckets(uint32_t group, uint32_t blocks, const uint32_t* offsets, uint32_t bucket_count,
+                              uint32_t* sums) {
     each_point(group, blocks, [&](auto field, u32 i) {
-        groth16::sum_segments<decltype(field), groth16::Code::Call>(i, segments, {table, entries}, offsets,
-                                                                    bucket_count, sums, joins);
+        groth16::clear_empty_buckets<decltype(field)>(i, offsets, bucket_count, sums);
     });
 }
 
-void host_join_segments(uint32_t group, uint32_t blocks, uint32_t segments, uint32_t reach, const uint32_t* offsets,
-                        uint32_t bucket_count, const uint32_t* joins, uint32_t* sums) {
+void host_accumulate_buckets(uint32_t group, uint32_t blocks, uint32_t segments, uint32_t long_segments,
+                             const uint32_t* table, const uint32_t* entries, const uint32_t* offsets,
+                             uint32_t bucket_count, uint32_t* sums, uint32_t* joins) {
     each_point(group, blocks, [&](auto field, u32 i) {
-        groth16::join_segments<decltype(field)>(i, segments, reach, offsets, bucket_count, joins, sums);
+        groth16::accumulate_buckets<decltype(field), groth16::Code::Call>(i, segments, long_segments, {table, entries},
+                                                                          offsets, bucket_count, sums, joins);
     });
 }
 
-void host_fold_buckets(uint32_t group, uint32_t blocks, uint32_t sets, uint32_t bits, uint32_t step, uint32_t* sums) {
-    each_point(group, blocks, [&](auto field, u32 i) {
-        groth16::fold_buckets<decltype(field)>(i, sets, bits, step, sums);
+void host_join_segments(uint32_t group, uint32_t blocks, uint32_t segments, uint32_t long_segments, uint32_t stride,
+                        const uint32_t* offsets, uint32_t bucket_count, const uint32_t* joins, uint32_t* sums) {
+    each_block(group, blocks, [&](auto field, u32 i) {
+        groth16::join_segments<decltype(field)>(i, segments, long_segments, stride, offsets, bucket_count, joins, sums);
+    });
+}
+
+void host_reduce_buckets(uint32_t group, uint32_t blocks, uint32_t bits, uint32_t done, uint32_t steps,
+                         uint32_t* sums) {
+    each_block(group, blocks, [&](auto field, u32 i) {
+        groth16::reduce_buckets<decltype(field)>(i, bits, done, steps, sums);
     });
 }
 
@@ -135,6 +179,13 @@ void host_gather_sums(uint32_t group, uint32_t blocks, uint32_t sets, uint32_t b
                       uint32_t* out) {
     each_point(group, blocks, [&](auto field, u32 i) {
         groth16::gather_sums<decltype(field)>(i, sets, bits, sums, out);
+    });
+}
+
+void host_check_points(uint32_t group, uint32_t blocks, const uint32_t* points, uint32_t count, const uint32_t* b,
+                       uint32_t* fault) {
+    each_point(group, blocks, [&](auto field, u32 i) {
+        groth16::check_points<decltype(field)>(i, points, count, b, fault);
     });
 }
 
@@ -174,10 +225,10 @@ void host_merge_pass(uint32_t curve, uint32_t blocks, uint32_t* values, const ui
     run_pass<groth16::Direction::Merge>(curve, blocks, values, twiddles, log_size, low, stages, unshifted);
 }
 
-void host_multiply_rows(uint32_t curve, uint32_t blocks, uint32_t rows, const uint32_t* starts, const uint32_t* columns,
+void host_multiply_rows(uint32_t curve, uint32_t blocks, uint32_t rows, const uint32_t* ranges, const uint32_t* terms,
                         const uint32_t* coefficients, const uint32_t* witness, uint32_t* out) {
     each_scalar(curve, blocks, [&](auto field, u32 i) {
-        groth16::multiply_rows<decltype(field)>(i, rows, starts, columns, coefficients, witness, out);
+        groth16::multiply_rows<decltype(field)>(i, rows, ranges, terms, coefficients, witness, out);
     });
 }
 

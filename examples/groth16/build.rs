@@ -7,7 +7,7 @@ const MODULES: [&str; 7] =
     ["sort", "bn254_fr", "bn254_g1", "bn254_g2", "bls12_381_fr", "bls12_381_g1", "bls12_381_g2"];
 
 /// Numbers that the kernels and the Rust which launches them must agree on.
-const CONSTANTS: [(&str, u32); 8] = [
+const CONSTANTS: [(&str, u32); 9] = [
     // Threads in a block that works on scalars, and in one that works on points.
     ("BLOCK_THREADS", 256),
     ("POINT_THREADS", 128),
@@ -15,9 +15,11 @@ const CONSTANTS: [(&str, u32); 8] = [
     ("NARROW_BLOCKS", 4),
     ("WIDE_BLOCKS", 3),
     // A shorter run of entries would cost more to merge than to sum.
-    ("SHORTEST_SEGMENT", 8),
+    ("MIN_SEGMENT", 8),
     // Counters that a block scans.
     ("SCAN_TILE", 2048),
+    // Digits that a block sorts in shared memory, which with its counters fills 48 KiB.
+    ("SORT_TILE", 3840),
     // Log of the values that a block transforms in shared memory.
     ("NTT_TILE_BITS", 10),
     // Points that share an inversion.

@@ -12,18 +12,18 @@ struct Affine {
 
     F x, y;
 
-    SHARED_INLINE static Affine infinity() { return {F::zero(), F::zero()}; }
+    HOST_DEVICE static Affine infinity() { return {F::zero(), F::zero()}; }
 
-    SHARED_INLINE static Affine load(const u32* array, size_t index) {
+    HOST_DEVICE static Affine load(const u32* array, size_t index) {
         return {F::load(array, 2 * index), F::load(array, 2 * index + 1)};
     }
 
-    SHARED_INLINE void store(u32* array, size_t index) const {
+    HOST_DEVICE void store(u32* array, size_t index) const {
         x.store(array, 2 * index);
         y.store(array, 2 * index + 1);
     }
 
-    SHARED_INLINE bool is_infinity() const { return y.is_zero(); }
+    HOST_DEVICE bool is_infinity() const { return y.is_zero(); }
 };
 
 // The point (x / zz, y / zzz), where zz^3 = zzz^2. Infinity has zz = 0, so zeroed memory is an array of infinities.
@@ -33,28 +33,28 @@ struct Xyzz {
 
     F x, y, zz, zzz;
 
-    SHARED_INLINE static Xyzz infinity() { return {F::zero(), F::zero(), F::zero(), F::zero()}; }
+    HOST_DEVICE static Xyzz infinity() { return {F::zero(), F::zero(), F::zero(), F::zero()}; }
 
-    SHARED_INLINE static Xyzz from(const Affine<F>& point) {
+    HOST_DEVICE static Xyzz from(const Affine<F>& point) {
         const F z = F::select(point.is_infinity(), F::zero(), F::one());
         return {point.x, point.y, z, z};
     }
 
-    SHARED_INLINE static Xyzz load(const u32* array, size_t index) {
+    HOST_DEVICE static Xyzz load(const u32* array, size_t index) {
         const size_t at = 4 * index;
         return {F::load(array, at), F::load(array, at + 1), F::load(array, at + 2), F::load(array, at + 3)};
     }
 
-    SHARED_INLINE void store(u32* array, size_t index) const {
+    HOST_DEVICE void store(u32* array, size_t index) const {
         x.store(array, 4 * index);
         y.store(array, 4 * index + 1);
         zz.store(array, 4 * index + 2);
         zzz.store(array, 4 * index + 3);
     }
 
-    SHARED_INLINE bool is_infinity() const { return zz.is_zero(); }
+    HOST_DEVICE bool is_infinity() const { return zz.is_zero(); }
 
-    SHARED_INLINE Xyzz doubled() const {
+    HOST_DEVICE Xyzz doubled() const {
         const F u = y + y, uu = u.squared(), uuu = u * uu, s = x * uu, xx = x.squared(), slope = xx + xx + xx;
         const F new_x = slope.squared() - s - s;
         return {new_x, F::template dot<Code::Call>(slope, s - new_x, -y, uuu), zz * uu, zzz * uuu};
@@ -62,7 +62,7 @@ struct Xyzz {
 
     // Eight products and two squares: where an MSM spends its time.
     template <Code CODE>
-    SHARED_INLINE void add(const Affine<F>& point) {
+    HOST_DEVICE void add(const Affine<F>& point) {
         if (point.is_infinity()) return;
         if (is_infinity()) {
             *this = {point.x, point.y, F::one(), F::one()};
@@ -72,7 +72,7 @@ struct Xyzz {
         add_chord<CODE>(run, point.y.template times<CODE>(zzz) - y);
     }
 
-    SHARED_INLINE void add(const Xyzz& point) {
+    HOST_DEVICE void add(const Xyzz& point) {
         if (point.is_infinity()) return;
         if (is_infinity()) {
             *this = point;
@@ -87,7 +87,7 @@ private:
     // Adds the point that lies (run, rise) away, over this point's denominators. Opposite points need no special case:
     // a run of zero makes zz zero.
     template <Code CODE>
-    SHARED_INLINE void add_chord(const F& run, const F& rise) {
+    HOST_DEVICE void add_chord(const F& run, const F& rise) {
         if (run.is_zero() && rise.is_zero()) {
             *this = doubled();
             return;
@@ -97,7 +97,8 @@ private:
         const F q = x.template times<CODE>(run2), run3 = run.template times<CODE>(run2);
         zzz = zzz.template times<CODE>(run3);
         x = rise.template squared<CODE>() - run3 - q - q;
-        y = F::template dot<CODE>(rise, q - x, -y, run3);
+        // In G1 this one is expanded whatever the others are: the loop still fits the cache, and moves fewer registers.
+        y = F::template dot<F::DEGREE == 1 ? Code::Inline : CODE>(rise, q - x, -y, run3);
     }
 };
 

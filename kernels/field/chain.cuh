@@ -9,7 +9,7 @@ namespace groth16 {
 // chains must not interleave. Loops over a chain are unrolled, which makes `started_` a constant.
 class Chain {
 public:
-    SHARED_INLINE u32 add(u32 a, u32 b) {
+    HOST_DEVICE u32 add(u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
         if (continues()) asm volatile("addc.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
         else asm volatile("add.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
@@ -21,7 +21,7 @@ public:
 #endif
     }
 
-    SHARED_INLINE u32 sub(u32 a, u32 b) {
+    HOST_DEVICE u32 sub(u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
         if (continues()) asm volatile("subc.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
         else asm volatile("sub.cc.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
@@ -34,10 +34,10 @@ public:
     }
 
     // Ends a subtraction: whether it went below zero.
-    SHARED_INLINE bool borrowed() { return sub(0, 0) != 0; }
+    HOST_DEVICE bool borrowed() { return sub(0, 0) != 0; }
 
     // (high, low) += a * b. ptxas fuses each pair into one wide multiply-add.
-    SHARED_INLINE void multiply_add(u32& low, u32& high, u32 a, u32 b) {
+    HOST_DEVICE void multiply_add(u32& low, u32& high, u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
         if (continues()) {
             asm volatile("madc.lo.cc.u32 %0, %2, %3, %0; madc.hi.cc.u32 %1, %2, %3, %1;"
@@ -54,7 +54,7 @@ public:
     }
 
 private:
-    SHARED_INLINE bool continues() {
+    HOST_DEVICE bool continues() {
         const bool started = started_;
         started_ = true;
         return started;

@@ -14,21 +14,21 @@ enum class Code { Inline, Call };
 template <class Prime>
 struct Fp {
     static constexpr int N = Prime::LIMBS;
-    // 32-bit words in memory, and threads that hold one value.
-    static constexpr u32 WORDS = N, LANES = 1;
+    // 32-bit words in memory, threads that hold one value, and components.
+    static constexpr u32 WORDS = N, LANES = 1, DEGREE = 1;
 
     u32 limb[N];
 
-    SHARED_INLINE static Fp zero() { return Fp{}; }
+    HOST_DEVICE static Fp zero() { return Fp{}; }
 
-    SHARED_INLINE static Fp one() {
+    HOST_DEVICE static Fp one() {
         Fp out;
         UNROLL for (int i = 0; i < N; i++) out.limb[i] = Prime::one(i);
         return out;
     }
 
     // Reads quads that lie `stride` apart.
-    SHARED_INLINE static Fp load(const Quad* from, u32 stride) {
+    HOST_DEVICE static Fp load(const Quad* from, u32 stride) {
         Fp out;
         UNROLL for (int i = 0; i < N / 4; i++) {
             const Quad quad = from[i * stride];
@@ -37,39 +37,46 @@ struct Fp {
         return out;
     }
 
-    SHARED_INLINE void store(Quad* to, u32 stride) const {
+    HOST_DEVICE void store(Quad* to, u32 stride) const {
         UNROLL for (int i = 0; i < N / 4; i++) {
             to[i * stride] = Quad{{limb[4 * i], limb[4 * i + 1], limb[4 * i + 2], limb[4 * i + 3]}};
         }
     }
 
     // Element `index` of an array that is aligned to 16 bytes.
-    SHARED_INLINE static Fp load(const u32* array, size_t index) {
+    HOST_DEVICE static Fp load(const u32* array, size_t index) {
         return load(reinterpret_cast<const Quad*>(array + index * N), 1);
     }
 
-    SHARED_INLINE void store(u32* array, size_t index) const { store(reinterpret_cast<Quad*>(array + index * N), 1); }
+    HOST_DEVICE void store(u32* array, size_t index) const { store(reinterpret_cast<Quad*>(array + index * N), 1); }
 
-    SHARED_INLINE bool is_zero() const {
+    HOST_DEVICE bool is_zero() const {
         u32 any = 0;
         UNROLL for (int i = 0; i < N; i++) any |= limb[i];
         return any == 0;
     }
 
-    SHARED_INLINE static Fp select(bool condition, const Fp& yes, const Fp& no) {
+    // For values that nobody has checked.
+    HOST_DEVICE bool is_reduced() const {
+        Chain chain;
+        UNROLL for (int i = 0; i < N; i++) chain.sub(limb[i], Prime::modulus(i));
+        return chain.borrowed();
+    }
+
+    HOST_DEVICE static Fp select(bool condition, const Fp& yes, const Fp& no) {
         Fp out;
         UNROLL for (int i = 0; i < N; i++) out.limb[i] = condition ? yes.limb[i] : no.limb[i];
         return out;
     }
 
-    SHARED_INLINE Fp operator+(const Fp& other) const {
+    HOST_DEVICE Fp operator+(const Fp& other) const {
         Fp sum;
         Chain chain;
         UNROLL for (int i = 0; i < N; i++) sum.limb[i] = chain.add(limb[i], other.limb[i]);
         return sum.reduced();
     }
 
-    SHARED_INLINE Fp operator-(const Fp& other) const {
+    HOST_DEVICE Fp operator-(const Fp& other) const {
         Fp difference, wrapped;
         Chain down, up;
         UNROLL for (int i = 0; i < N; i++) difference.limb[i] = down.sub(limb[i], other.limb[i]);
@@ -78,12 +85,12 @@ struct Fp {
         return select(negative, wrapped, difference);
     }
 
-    SHARED_INLINE Fp operator-() const { return zero() - *this; }
+    HOST_DEVICE Fp operator-() const { return zero() - *this; }
 
-    SHARED_INLINE Fp operator*(const Fp& other) const { return times<Code::Call>(other); }
+    HOST_DEVICE Fp operator*(const Fp& other) const { return times<Code::Call>(other); }
 
     template <Code CODE>
-    SHARED_INLINE Fp times(const Fp& other) const {
+    HOST_DEVICE Fp times(const Fp& other) const {
         if constexpr (CODE == Code::Call) {
             return call_times(*this, other);
         } else {
@@ -98,7 +105,7 @@ struct Fp {
 
     // Computes each cross product once, against the doubled upper limbs.
     template <Code CODE = Code::Call>
-    SHARED_INLINE Fp squared() const {
+    HOST_DEVICE Fp squared() const {
         if constexpr (!HOLDS_THREE) {
             return times<CODE>(*this);
         } else if constexpr (CODE == Code::Call) {
@@ -119,7 +126,7 @@ struct Fp {
 
     // a * b + c * d, with one reduction.
     template <Code CODE>
-    SHARED_INLINE static Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) {
+    HOST_DEVICE static Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) {
         static_assert(HOLDS_THREE, "the modulus leaves no room for two products");
         if constexpr (CODE == Code::Call) {
             return call_dot(a, b, c, d);
@@ -134,7 +141,7 @@ struct Fp {
         }
     }
 
-    SHARED_INLINE Fp power(u32 exponent) const {
+    HOST_DEVICE Fp power(u32 exponent) const {
         Fp result = one(), base = *this;
         KEEP_LOOP for (; exponent != 0; exponent >>= 1) {
             if (exponent & 1) result = result * base;
@@ -144,31 +151,31 @@ struct Fp {
     }
 
     // Zero gives zero.
-    SHARED_INLINE Fp inverse() const { return call_inverse(*this); }
+    HOST_DEVICE Fp inverse() const { return call_inverse(*this); }
 
 private:
     // Whether three times the modulus is below R.
     static constexpr bool HOLDS_THREE = Prime::modulus(N - 1) < 0xffffffffu / 3;
 
     // Brings a value below twice the modulus into range.
-    SHARED_INLINE Fp reduced() const {
+    HOST_DEVICE Fp reduced() const {
         Fp less;
         Chain chain;
         UNROLL for (int i = 0; i < N; i++) less.limb[i] = chain.sub(limb[i], Prime::modulus(i));
         return select(chain.borrowed(), *this, less);
     }
 
-    SHARED_INLINE static Fp from_sum(const MontgomerySum<Prime>& sum) {
+    HOST_DEVICE static Fp from_sum(const MontgomerySum<Prime>& sum) {
         Fp out;
         sum.finish(out.limb);
         return out.reduced();
     }
 
     // Arguments go by value so that they travel in registers.
-    SHARED_CALL static Fp call_times(Fp a, Fp b) { return a.times<Code::Inline>(b); }
-    SHARED_CALL static Fp call_squared(Fp a) { return a.squared<Code::Inline>(); }
-    SHARED_CALL static Fp call_dot(Fp a, Fp b, Fp c, Fp d) { return dot<Code::Inline>(a, b, c, d); }
-    SHARED_CALL static Fp call_inverse(Fp a) {
+    HOST_DEVICE_CALL static Fp call_times(Fp a, Fp b) { return a.times<Code::Inline>(b); }
+    HOST_DEVICE_CALL static Fp call_squared(Fp a) { return a.squared<Code::Inline>(); }
+    HOST_DEVICE_CALL static Fp call_dot(Fp a, Fp b, Fp c, Fp d) { return dot<Code::Inline>(a, b, c, d); }
+    HOST_DEVICE_CALL static Fp call_inverse(Fp a) {
         Inversion<Prime>::invert(a.limb);
         return a;
     }

@@ -23,7 +23,7 @@ class Inversion {
 
 public:
     // Replaces x by R^2 / x, which inverts it in Montgomery form. Zero stays zero.
-    SHARED_INLINE static void invert(u32 (&x)[N]) {
+    HOST_DEVICE static void invert(u32 (&x)[N]) {
         Number f = modulus(), g = split([&](int i) { return x[i]; });
         // Throughout, d x = f R^2 and e x = g R^2, modulo the prime.
         Number d{}, e = split([](int i) { return Prime::r_squared(i); });
@@ -44,7 +44,7 @@ public:
 
 private:
     template <class Limb>
-    SHARED_INLINE static Number split(Limb limb) {
+    HOST_DEVICE static Number split(Limb limb) {
         Number out;
         UNROLL for (int i = 0; i < DIGITS; i++) {
             const int at = STEPS * i / 32;
@@ -53,20 +53,20 @@ private:
         return out;
     }
 
-    SHARED_INLINE static Number modulus() {
+    HOST_DEVICE static Number modulus() {
         return split([](int i) { return Prime::modulus(i); });
     }
 
-    SHARED_INLINE static bool is_negative(const Number& number) { return number.digit[DIGITS - 1] < 0; }
+    HOST_DEVICE static bool is_negative(const Number& number) { return number.digit[DIGITS - 1] < 0; }
 
-    SHARED_INLINE static bool is_zero(const Number& number) {
+    HOST_DEVICE static bool is_zero(const Number& number) {
         int32_t any = 0;
         UNROLL for (int i = 0; i < DIGITS; i++) any |= number.digit[i];
         return any == 0;
     }
 
     // The lowest digits decide a whole round.
-    SHARED_INLINE static Matrix steps(int32_t& delta, u32 f, u32 g) {
+    HOST_DEVICE static Matrix steps(int32_t& delta, u32 f, u32 g) {
         Matrix m{1, 0, 0, 1};
         UNROLL for (int step = 0; step < STEPS; step++) {
             const bool odd = g & 1, swap = odd && delta > 0;
@@ -82,7 +82,7 @@ private:
 
     // If MODULAR, the division is made exact by adding the smallest multiple of the prime that clears the lowest digit.
     template <bool MODULAR>
-    SHARED_INLINE static void apply(const Matrix& m, Number& a, Number& b) {
+    HOST_DEVICE static void apply(const Matrix& m, Number& a, Number& b) {
         const Number prime = modulus();
         const auto clearing = [](int64_t sum) { return int32_t(u32(sum) * Prime::FACTOR << 2) >> 2; };
         int64_t first = 0, second = 0;
@@ -100,7 +100,7 @@ private:
     }
 
     // number = sign * number + times * p, for factors of at most one.
-    SHARED_INLINE static void add_modulus(Number& number, int32_t sign, int32_t times) {
+    HOST_DEVICE static void add_modulus(Number& number, int32_t sign, int32_t times) {
         const Number prime = modulus();
         int32_t carry = 0;
         UNROLL for (int i = 0; i < DIGITS; i++) {

@@ -19,10 +19,10 @@ class MontgomerySum {
 
 public:
     // Adds a[from..] * b * 2^(32 * at).
-    SHARED_INLINE void add_row(const u32 (&a)[N], u32 b, int at, int from = 0) { add_row(Chain(), a, b, at, from); }
+    HOST_DEVICE void add_row(const u32 (&a)[N], u32 b, int at, int from = 0) { add_row(Chain(), a, b, at, from); }
 
     // Adds the multiple of the modulus that clears limb `at`.
-    SHARED_INLINE void reduce(int at) {
+    HOST_DEVICE void reduce(int at) {
         u32 modulus[N];
         UNROLL for (int j = 0; j < N; j++) modulus[j] = Prime::modulus(j);
         Chain chain;
@@ -43,13 +43,13 @@ public:
     }
 
     // The sum divided by R.
-    SHARED_INLINE void finish(u32 (&out)[N]) const {
+    HOST_DEVICE void finish(u32 (&out)[N]) const {
         Chain chain;
         UNROLL for (int j = 0; j < N; j++) out[j] = chain.add(sums_[0][N + j], sums_[1][N + j]);
     }
 
 private:
-    SHARED_INLINE static u32 negated(u32 value) {
+    HOST_DEVICE static u32 negated(u32 value) {
 #ifdef __CUDA_ARCH__
         return hidden_zero - value;
 #else
@@ -58,7 +58,7 @@ private:
     }
 
     // `odd` may bring a carry into limb `at + 1`.
-    SHARED_INLINE void add_row(Chain odd, const u32 (&a)[N], u32 b, int at, int from) {
+    HOST_DEVICE void add_row(Chain odd, const u32 (&a)[N], u32 b, int at, int from) {
         UNROLL for (int j = 1; j < N; j += 2) {
             if (j >= from) odd.multiply_add(sums_[~at & 1][at + j], sums_[~at & 1][at + j + 1], a[j], b);
         }

@@ -22,9 +22,9 @@ KERNEL merge_pass(uint32_t* values, const uint32_t* twiddles, uint32_t log_size,
     Tile{values, twiddles, shared, blockIdx.x, log_size, low, stages, unshifted != 0}.run();
 }
 
-KERNEL multiply_rows(uint32_t rows, const uint32_t* starts, const uint32_t* columns, const uint32_t* coefficients,
+KERNEL multiply_rows(uint32_t rows, const uint32_t* ranges, const uint32_t* terms, const uint32_t* coefficients,
                      const uint32_t* witness, uint32_t* out) {
-    groth16::multiply_rows<Field>(groth16::grid_thread(), rows, starts, columns, coefficients, witness, out);
+    groth16::multiply_rows<Field>(groth16::grid_thread(), rows, ranges, terms, coefficients, witness, out);
 }
 
 KERNEL spread_rows(uint32_t log_size, const uint32_t* rows, uint32_t* polynomials) {

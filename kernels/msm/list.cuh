@@ -14,18 +14,18 @@ struct PointList {
     const u32* points;
     const u32* entries;
 
-    SHARED_INLINE F x(u32 at) const {
+    HOST_DEVICE F x(u32 at) const {
         const u32 entry = entry_at(at);
         return entry == PADDING ? F::zero() : F::load(points, 2 * size_t(entry >> 1));
     }
 
-    SHARED_INLINE Affine<F> point(u32 at) const {
+    HOST_DEVICE Affine<F> point(u32 at) const {
         const u32 entry = entry_at(at);
         const Affine<F> point = entry == PADDING ? Affine<F>::infinity() : Affine<F>::load(points, entry >> 1);
         return {point.x, F::select(entry & 1, -point.y, point.y)};
     }
 
-    SHARED_INLINE void prefetch(u32 at) const {
+    HOST_DEVICE void prefetch(u32 at) const {
         const u32 entry = entry_at(at);
         if (entry == PADDING) return;
         const u32* point = points + size_t(entry >> 1) * Affine<F>::WORDS;
@@ -34,7 +34,7 @@ struct PointList {
     }
 
 private:
-    SHARED_INLINE u32 entry_at(u32 at) const { return entries ? entries[at] : at << 1; }
+    HOST_DEVICE u32 entry_at(u32 at) const { return entries ? entries[at] : at << 1; }
 };
 
 }  // namespace groth16

@@ -1,4 +1,4 @@
-// Batched affine additions, which halve the bucket lists before `sum_segments` sees them.
+// Batched affine additions, which halve the bucket lists before `accumulate_buckets` sees them.
 //
 // An affine addition takes six products if its division is shared with many others, against ten for a mixed one. The
 // sort pads each bucket to a multiple of 2^rounds entries, so a round just adds points 2 i and 2 i + 1 into point i.
@@ -10,7 +10,7 @@ namespace groth16 {
 
 // The divisor of the slope through two points, or zero if their sum needs no slope.
 template <class F>
-SHARED_INLINE F slope_divisor(const Affine<F>& left, const Affine<F>& right) {
+HOST_DEVICE F slope_divisor(const Affine<F>& left, const Affine<F>& right) {
     if (left.is_infinity() || right.is_infinity()) return F::zero();
     const F run = right.x - left.x;
     return run.is_zero() ? left.y + right.y : run;
@@ -19,8 +19,8 @@ SHARED_INLINE F slope_divisor(const Affine<F>& left, const Affine<F>& right) {
 // One round. Thread t takes pairs t, t + threads, and so on: first upwards, leaving the product of the earlier divisors
 // in `products`, then, after one inversion, downwards. `rounds_left` counts those after this one.
 template <class F>
-SHARED_INLINE void add_pairs(u32 thread, u32 threads, PointList<F> list, const u32* total, u32 rounds_left,
-                             u32* products, u32* out) {
+HOST_DEVICE void add_pairs(u32 thread, u32 threads, PointList<F> list, const u32* total, u32 rounds_left,
+                           u32* products, u32* out) {
     const u32 pairs = *total << rounds_left;
     if (thread >= smaller(threads, pairs)) return;
     F product = F::one(), left_x = list.x(2 * thread), right_x = list.x(2 * thread + 1);

@@ -15,7 +15,7 @@ constexpr u32 NTT_TILE = 1u << cubuild::NTT_TILE_BITS;
 
 // twiddles[2^s + j] = (shift * root^reverse(j))^(n / 2^(s+1)), where `seeds` holds the root, then the coset's shift.
 template <class F>
-SHARED_INLINE void make_twiddles(u32 i, u32 log_size, const u32* seeds, u32* twiddles) {
+HOST_DEVICE void make_twiddles(u32 i, u32 log_size, const u32* seeds, u32* twiddles) {
     if (i == 0 || i >> log_size != 0) return;
     u32 stage = 0;
     while (i >> (stage + 1) != 0) stage++;
@@ -33,7 +33,7 @@ struct Tile {
     // Without a shift, each stage's first twiddle is one.
     bool unshifted;
 
-    SHARED_INLINE void run() const {
+    HOST_DEVICE void run() const {
         KEEP_LOOP for (u32 done = 0; done < stages;) {
             const u32 width = smaller(2, stages - done);
             const u32 bit = DIRECTION == Direction::Merge ? done : stages - done - width;
@@ -49,22 +49,22 @@ struct Tile {
     }
 
 private:
-    SHARED_INLINE u32 tile_bits() const { return smaller(cubuild::NTT_TILE_BITS, low + stages); }
-    SHARED_INLINE u32 column_bits() const { return tile_bits() - stages; }
+    HOST_DEVICE u32 tile_bits() const { return smaller(cubuild::NTT_TILE_BITS, low + stages); }
+    HOST_DEVICE u32 column_bits() const { return tile_bits() - stages; }
 
     // Where element `local` of this tile lies in the array.
-    SHARED_INLINE u32 position(u32 local) const {
+    HOST_DEVICE u32 position(u32 local) const {
         const u32 columns = column_bits(), gap = low - columns;
         const u32 above = block >> gap, between = block & ((1u << gap) - 1);
         return (above << stages | local >> columns) << low | between << columns | (local & ((1u << columns) - 1));
     }
 
     // The swizzle keeps every stride that a step uses free of bank conflicts.
-    SHARED_INLINE Quad* cell(u32 local) const { return shared + (local ^ (local >> 2 & 7)); }
+    HOST_DEVICE Quad* cell(u32 local) const { return shared + (local ^ (local >> 2 & 7)); }
 
     // Takes 2^WIDTH elements through the stages of the pass's bits `bit` to `bit + WIDTH - 1`, in registers.
     template <int WIDTH>
-    SHARED_INLINE void step(u32 i, u32 bit, bool first, bool last) const {
+    HOST_DEVICE void step(u32 i, u32 bit, bool first, bool last) const {
         const u32 shift = column_bits() + bit, base = (i >> shift << WIDTH << shift) | (i & ((1u << shift) - 1));
         const u32 start = position(base), array_bit = low + bit;
         F x[1 << WIDTH];
@@ -87,7 +87,7 @@ private:
         }
     }
 
-    SHARED_INLINE void butterfly(F& a, F& b, u32 node) const {
+    HOST_DEVICE void butterfly(F& a, F& b, u32 node) const {
         const bool needed = !unshifted || (node & (node - 1)) != 0;
         if (DIRECTION == Direction::Split && needed) b = b.template times<Code::Inline>(F::load(twiddles, node));
         const F difference = a - b;

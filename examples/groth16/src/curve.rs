@@ -83,8 +83,24 @@ impl GroupId {
         2 * self.curve as u32 + self.degree as u32 - 1
     }
 
+    #[inline]
     pub(crate) fn affine_words(self) -> usize {
         2 * self.degree * 2 * self.curve.characteristic().len()
+    }
+
+    /// The b of y^2 = x^3 + b.
+    pub(crate) fn coefficient_b(self) -> Vec<u32> {
+        fn of<G: Group>() -> Vec<u32> {
+            let mut words = vec![0; G::BaseField::WORDS];
+            G::COEFF_B.write(&mut words);
+            words
+        }
+        match (self.curve, self.degree) {
+            (CurveId::Bn254, 1) => of::<ark_bn254::g1::Config>(),
+            (CurveId::Bn254, _) => of::<ark_bn254::g2::Config>(),
+            (CurveId::Bls12_381, 1) => of::<ark_bls12_381::g1::Config>(),
+            (CurveId::Bls12_381, _) => of::<ark_bls12_381::g2::Config>(),
+        }
     }
 
     pub(crate) fn xyzz_words(self) -> usize {

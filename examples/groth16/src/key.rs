@@ -101,4 +101,13 @@ impl<E: Curve> Key<E> {
     pub fn domain_size(&self) -> usize {
         self.domain.size()
     }
+
+    /// Names the first point of a query that is not on its curve.
+    pub(crate) fn check_points(&self) -> Result<()> {
+        self.a.check("the A query")?;
+        self.b1.check("the B1 query")?;
+        self.b2.check("the B2 query")?;
+        self.l.check("the C query")?;
+        self.h.check("the H query")
+    }
 }

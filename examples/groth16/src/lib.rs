@@ -35,6 +35,7 @@ mod pipeline;
 mod points;
 mod prover;
 mod scalars;
+mod shared;
 pub mod testkey;
 mod verifier;
 mod witness;

@@ -23,20 +23,21 @@ pub(crate) struct Twiddles {
 }
 
 impl Twiddles {
-    /// To `split` on the points `shift * root^i`; made from the inverses of both, to `merge` from them.
+    /// To `split` on the points `shift * root^i`; made from the inverses of both, to `merge` from them. They are
+    /// ready once `stream` has passed.
     pub fn new<E: Curve>(
         stream: &Stream,
         log_size: u32,
         root: E::ScalarField,
         shift: E::ScalarField,
     ) -> Result<Self> {
-        let seeds = stream.resident(&montgomery_words(&[root, shift]))?;
-        let table = stream.device().allocate(SCALAR_WORDS << log_size)?;
-        // SAFETY: the table holds 2^log_size scalars, and the stream finishes before the seeds are freed.
+        let table = stream.device().allocate((SCALAR_WORDS << log_size) + 2 * SCALAR_WORDS)?;
+        let seeds = table.span().from(SCALAR_WORDS << log_size);
+        // SAFETY: the table is new, and holds 2^log_size scalars before the seeds.
         unsafe {
-            stream.make_twiddles(E::ID, 1 << log_size, log_size, seeds.span(), table.span())?
-        };
-        stream.finish()?;
+            stream.upload(&montgomery_words(&[root, shift]), seeds)?;
+            stream.make_twiddles(E::ID, 1 << log_size, log_size, seeds, table.span())?;
+        }
         Ok(Self { curve: E::ID, log_size, unshifted: shift.is_one(), table })
     }
 
@@ -139,6 +140,7 @@ impl<E: Curve> Ntt<E> {
         let (stream, one) = (device.stream()?, E::ScalarField::one());
         let forward = Twiddles::new::<E>(&stream, log_size, root, shift)?;
         let backward = Twiddles::new::<E>(&stream, log_size, one / root, one / shift)?;
+        stream.finish()?;
         Ok(Self { stream, forward, backward, curve: PhantomData })
     }
 

@@ -39,16 +39,18 @@ type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
-    /// A cap on GPU memory, in bytes. By default, what is free. Tables shrink to fit, and if the key alone is too large
-    /// it streams in chunks. Up to a quarter is set aside for the driver's own use.
+    /// A cap on GPU memory, in bytes. Tables shrink to fit it and what is free, and if the key alone is too large it
+    /// streams in chunks. Up to a quarter is set aside for the driver's own use. Memory that gains no speed is never
+    /// taken.
     pub gpu_memory: Option<usize>,
     /// How many proofs are expected: no table is built that costs more than it saves over them. By default, no end.
+    /// With 1, the points go up during the first proof, beside its kernels.
     pub proofs: usize,
     /// How many proofs may be [pending](crate::Pending) at once. Each holds a witness in GPU memory. By default 2.
     pub in_flight: usize,
     /// Whether the key stays on the GPU when it fits. By default it does.
     pub resident: bool,
-    /// Whether witnesses go up through pinned memory. By default they do.
+    /// Whether witnesses and points go up through pinned memory. By default they do.
     pub pinned: bool,
     /// Told of each step of long work, as it starts.
     pub progress: Option<Progress>,

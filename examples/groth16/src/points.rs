@@ -1,42 +1,52 @@
 //! Arrays of affine points in host memory.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use ark_ec::short_weierstrass::{Affine, Projective};
 use ark_ec::{AffineRepr, PrimeGroup, ScalarMul};
 use ark_ff::AdditiveGroup;
 use rayon::prelude::*;
 
+use crate::shared::SharedWords;
 use crate::{Backend, Error, Group, GroupId, Result, Words, msm, scalars};
 
 /// Points of a group that only a value names. Clones share the memory.
 #[derive(Clone)]
 pub(crate) struct RawPoints {
     pub group: GroupId,
-    pub words: Arc<Vec<u32>>,
+    /// Points at infinity that come before the stored ones.
+    padding: usize,
+    stored: SharedWords,
 }
 
 impl RawPoints {
     pub fn len(&self) -> usize {
-        self.words.len() / self.group.affine_words()
+        self.padding + self.stored.len() / self.group.affine_words()
     }
 
+    #[inline]
     pub fn point(&self, index: usize) -> &[u32] {
-        &self.words[index * self.group.affine_words()..][..self.group.affine_words()]
+        const INFINITY: [u32; 48] = [0; _];
+        let words = self.group.affine_words();
+        match index.checked_sub(self.padding) {
+            Some(index) => &self.stored[index * words..][..words],
+            None => &INFINITY[..words],
+        }
     }
 
     pub fn is_infinity(&self, index: usize) -> bool {
         self.point(index).iter().all(|&word| word == 0)
     }
 
-    pub fn picked(&self, picks: &[u32]) -> Self {
-        let mut words = vec![0; picks.len() * self.group.affine_words()];
-        let places = words.par_chunks_mut(self.group.affine_words());
-        places
-            .zip(picks)
-            .for_each(|(place, &pick)| place.copy_from_slice(self.point(pick as usize)));
-        Self { group: self.group, words: Arc::new(words) }
+    /// Fills `out` with the points from `first` on: of all, or of those that `picks` names.
+    pub fn copy_to(&self, picks: Option<&[u32]>, first: usize, out: &mut [u32]) {
+        let words = self.group.affine_words();
+        if let (None, Some(first)) = (picks, first.checked_sub(self.padding)) {
+            return out.copy_from_slice(&self.stored[first * words..][..out.len()]);
+        }
+        for (index, place) in (first..).zip(out.chunks_mut(words)) {
+            place.copy_from_slice(self.point(picks.map_or(index, |picks| picks[index] as usize)));
+        }
     }
 }
 
@@ -70,8 +80,13 @@ impl<G: Group> Points<G> {
             step = multiple;
         }
         let multiples = Self::new(&Projective::batch_convert_to_mul_base(&multiples));
-        msm::multiply_generator(device, &multiples.raw, &scalars::plain_words(scalars))
-            .map(Self::from_words)
+        let words = msm::multiply_generator(
+            device,
+            G::ID,
+            multiples.words(),
+            &scalars::plain_words(scalars),
+        )?;
+        Ok(Self::from_words(0, words.into()))
     }
 
     /// How many there are.
@@ -81,45 +96,40 @@ impl<G: Group> Points<G> {
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.raw.words.is_empty()
+        self.len() == 0
     }
 
     /// The points' memory.
     pub fn words(&self) -> &[u32] {
-        &self.raw.words
+        &self.raw.stored
     }
 
     /// Converts to arkworks' points.
     pub fn to_vec(&self) -> Vec<Affine<G>> {
-        self.words().par_chunks(Self::WORDS).map(Self::decode).collect()
+        (0..self.len()).into_par_iter().map(|index| Self::decode(self.raw.point(index))).collect()
     }
 
     /// `points`, after `infinities` points at infinity.
     pub(crate) fn padded(infinities: usize, points: &[Affine<G>]) -> Self {
-        let mut words = vec![0; (infinities + points.len()) * Self::WORDS];
-        words[infinities * Self::WORDS..].par_chunks_mut(Self::WORDS).zip(points).for_each(
-            |(place, point)| {
-                if let Some((x, y)) = point.xy() {
-                    x.write(place);
-                    y.write(&mut place[G::BaseField::WORDS..]);
-                }
-            },
-        );
-        Self::from_words(words)
+        let mut words = vec![0; points.len() * Self::WORDS];
+        words.par_chunks_mut(Self::WORDS).zip(points).for_each(|(place, point)| {
+            if let Some((x, y)) = point.xy() {
+                x.write(place);
+                y.write(&mut place[G::BaseField::WORDS..]);
+            }
+        });
+        Self::from_words(infinities, words.into())
     }
 
-    /// Like `padded`, from little-endian bytes that nobody has checked. `name` is for the error.
-    pub(crate) fn from_bytes(infinities: usize, bytes: &[u8], name: &str) -> Result<Self> {
-        let mut words = vec![0; infinities * Self::WORDS + bytes.len() / 4];
-        let places = words[infinities * Self::WORDS..].par_chunks_mut(Self::WORDS);
-        let fault = places.zip(bytes.par_chunks(4 * Self::WORDS)).enumerate().find_map_first(
-            |(index, (place, bytes))| {
-                scalars::read_words(bytes, place);
-                Self::fault(place)
-                    .map(|fault| Error::input(format_args!("point {index} of {name} {fault}")))
-            },
-        );
-        fault.map_or_else(|| Ok(Self::from_words(words)), Err)
+    /// Fails unless each stored point is on the curve. `name` is for the error.
+    pub(crate) fn check(&self, name: &str) -> Result<()> {
+        let points = self.words().par_chunks(Self::WORDS).enumerate();
+        match points.find_map_first(|(index, point)| Some((index, Self::fault(point)?))) {
+            Some((index, fault)) => {
+                Err(Error::input(format_args!("point {index} of {name} {fault}")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn fault(words: &[u32]) -> Option<&'static str> {
@@ -132,8 +142,9 @@ impl<G: Group> Points<G> {
         }
     }
 
-    fn from_words(words: Vec<u32>) -> Self {
-        Self { raw: RawPoints { group: G::ID, words: Arc::new(words) }, group: PhantomData }
+    /// `padding` points at infinity, and then `stored`, which nobody need have checked.
+    pub(crate) fn from_words(padding: usize, stored: SharedWords) -> Self {
+        Self { raw: RawPoints { group: G::ID, padding, stored }, group: PhantomData }
     }
 
     fn decode(words: &[u32]) -> Affine<G> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ark_ec::CurveGroup;
+use ark_ec::{AffineRepr, CurveGroup};
 use ark_ff::{BigInteger, One, PrimeField};
 use ark_groth16::Proof;
 use ark_relations::r1cs::ConstraintSynthesizer;
@@ -60,9 +60,10 @@ impl<F: PrimeField> Blinding<F> {
 pub struct Timings {
     /// Staging the witness and queueing the kernels. The GPU starts before this ends.
     pub submit: Duration,
-    /// The quotient and the five MSMs: on a GPU, from this proof's first kernel to its last.
+    /// The quotient and the five MSMs: on a GPU, from the end of this proof's upload, or of the proof before, to
+    /// its last kernel.
     pub compute: Duration,
-    /// The last additions, and the blinding.
+    /// The last additions, and the blinding: on a GPU, those that come after its last kernel.
     pub assemble: Duration,
     /// The pairing check.
     pub verify: Duration,
@@ -103,7 +104,10 @@ impl<E: Curve> Prover<E> {
     pub fn new(key: &Key<E>, backend: &Backend, options: &Options) -> Result<Self> {
         Ok(Self {
             engine: match backend {
-                Backend::Cpu => Engine::Cpu(Cpu::new(key, options)),
+                Backend::Cpu => {
+                    key.check_points()?;
+                    Engine::Cpu(Cpu::new(key, options))
+                }
                 Backend::Device(device) => Engine::Device(Pipeline::new(device, key, options)?),
             },
             verifier: Verifier::new(&key.verifying),
@@ -199,24 +203,24 @@ impl<E: Curve> Pending<'_, E> {
     /// Waits for the proof, and verifies it.
     pub fn wait(self) -> Result<Proved<E>> {
         let Self { prover, work, blinding: Blinding { r, s }, public, mut timings } = self;
-        // What needs no sum is done while the GPU works.
-        let a = prover.delta.0 * r + prover.alpha_g1;
-        let b = prover.delta.1 * s + prover.beta.1;
-        let c = a * s + prover.beta.0 * r;
+        // The host's share is done while the GPU works: first what needs no sum, then each sum as it arrives.
+        let (a, b) = (prover.delta.0 * r + prover.alpha_g1, prover.delta.1 * s + prover.beta.1);
+        let (b2, b1, sum_a) = match &work {
+            Work::Done(sums) => (sums.b2, sums.b1, sums.a),
+            Work::Queued(flight) => (flight.sum(0)?, flight.sum(1)?, flight.sum(2)?),
+        };
+        let (a, b) = ((a + sum_a).into_affine(), (b + b2).into_affine());
+        // The protocol's B in G1 also has s delta, but r times that is what it subtracts from C.
+        let c = sum_of_products::<E::G1>([(a, s), ((b1 + prover.beta.0).into_affine(), r)]);
         if let Work::Queued(flight) = &work {
             timings.compute = flight.wait()?;
         }
         let started = Instant::now();
-        let sums = match work {
-            Work::Done(sums) => sums,
-            Work::Queued(flight) => flight.sums()?,
+        let (l, h) = match work {
+            Work::Done(sums) => (sums.l, sums.h),
+            Work::Queued(flight) => (flight.sum(3)?, flight.sum(4)?),
         };
-        let c = c + sum_of_products([(sums.a, s), (sums.b1, r)]) + sums.l + sums.h;
-        let proof = Proof {
-            a: (a + sums.a).into_affine(),
-            b: (b + sums.b2).into_affine(),
-            c: c.into_affine(),
-        };
+        let proof = Proof { a, b, c: (c + l + h).into_affine() };
         timings.assemble = started.elapsed();
 
         if !prover.verifier.accepts(&public, &proof)? {
@@ -229,10 +233,10 @@ impl<E: Curve> Pending<'_, E> {
     }
 }
 
-/// Both products share their doublings. This is the longest step after the GPU's last.
-fn sum_of_products<G: CurveGroup>([(p, a), (q, b)]: [(G, G::ScalarField); 2]) -> G {
+/// Both products share their doublings.
+fn sum_of_products<G: CurveGroup>([(p, a), (q, b)]: [(G::Affine, G::ScalarField); 2]) -> G {
     let (multiples, a, b) =
-        (G::normalize_batch(&[G::ZERO, p, q, p + q]), a.into_bigint(), b.into_bigint());
+        ([G::Affine::zero(), p, q, (p + q).into_affine()], a.into_bigint(), b.into_bigint());
     let bits = (0..G::ScalarField::MODULUS_BIT_SIZE as usize).rev();
     bits.fold(G::ZERO, |sum, bit| {
         sum.double() + multiples[usize::from(a.get_bit(bit)) + 2 * usize::from(b.get_bit(bit))]

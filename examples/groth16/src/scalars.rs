@@ -45,7 +45,8 @@ pub(crate) fn from_plain_words<F: PrimeField<BigInt = BigInt<4>>>(words: &[u32])
     let value = |words| {
         F::from_bigint(read_integer(words)).expect("scalars are checked when they are read")
     };
-    words.par_chunks(SCALAR_WORDS).map(value).collect()
+    // A proof's few public values are not worth waking other threads.
+    words.par_chunks(SCALAR_WORDS).with_min_len(1 << 10).map(value).collect()
 }
 
 pub(crate) fn montgomery_words<F: crate::Words>(values: &[F]) -> Vec<u32> {

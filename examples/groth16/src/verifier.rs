@@ -1,7 +1,7 @@
 //! The pairing check.
 
-use ark_ec::VariableBaseMSM;
 use ark_ec::short_weierstrass::Affine;
+use ark_ec::{AffineRepr, VariableBaseMSM};
 use ark_groth16::{Groth16, PreparedVerifyingKey, Proof, VerifyingKey};
 
 use crate::error::require;
@@ -27,7 +27,16 @@ impl<E: Curve> Verifier<E> {
         if !(in_group(&proof.a) && in_group(&proof.b) && in_group(&proof.c)) {
             return Ok(false);
         }
-        let inputs = E::G1::msm_unchecked(&points[1..], public) + points[0];
+        // arkworks spreads even a tiny MSM over every core.
+        let sum = match public.len() {
+            ..8 => points[1..]
+                .iter()
+                .zip(public)
+                .map(|(point, value)| point.into_group() * value)
+                .sum(),
+            _ => E::G1::msm_unchecked(&points[1..], public),
+        };
+        let inputs = sum + points[0];
         Ok(Groth16::<E>::verify_proof_with_prepared_inputs(&self.0, proof, &inputs)
             .unwrap_or(false))
     }

@@ -4,14 +4,15 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use crate::Curve;
 use crate::curve::SCALAR_WORDS;
 use crate::scalars::{from_plain_words, plain_words};
+use crate::shared::SharedWords;
+use crate::{Curve, Error, Result, Words};
 
 /// One, then the public values, then the private ones.
 pub struct Witness<E> {
     /// Plain integers, each below the modulus.
-    pub(crate) words: Vec<u32>,
+    pub(crate) words: SharedWords,
     /// How many of them are neither zero nor one.
     pub(crate) wide: usize,
     /// A's rows and then B's, times the witness and in Montgomery form, for a key that has no matrix.
@@ -22,7 +23,7 @@ pub struct Witness<E> {
 impl<E: Curve> Witness<E> {
     /// A witness for a key that holds its constraints, as a zkey does.
     pub fn new(values: &[E::ScalarField]) -> Self {
-        Self::from_words(plain_words(values))
+        Self::checked(plain_words(values).into()).expect("a field's values are below its prime")
     }
 
     /// All the values.
@@ -30,14 +31,27 @@ impl<E: Curve> Witness<E> {
         from_plain_words(&self.words)
     }
 
-    pub(crate) fn from_words(words: Vec<u32>) -> Self {
-        let is_wide = |value: &&[u32]| value[0] > 1 || value[1..].iter().any(|&word| word != 0);
-        Self {
-            wide: words.par_chunks(SCALAR_WORDS).filter(is_wide).count(),
-            words,
-            rows: None,
-            curve: PhantomData,
-        }
+    /// From plain integers that nobody has checked.
+    pub(crate) fn checked(words: SharedWords) -> Result<Self> {
+        // Less is not worth waking another thread.
+        const BLOCK: usize = 1 << 16;
+        let count_wide = |(block, words): (usize, &[u32])| {
+            let mut values = (block * BLOCK..).zip(words.as_chunks::<SCALAR_WORDS>().0);
+            values.try_fold(0, |wide, (index, value)| {
+                let above_one = value[1..].iter().fold(value[0] >> 1, |any, word| any | word) != 0;
+                if E::ScalarField::in_range(value) {
+                    Ok(wide + usize::from(above_one))
+                } else {
+                    Err(index)
+                }
+            })
+        };
+        let counts: Vec<_> =
+            words.par_chunks(BLOCK * SCALAR_WORDS).enumerate().map(count_wide).collect();
+        let wide = counts.into_iter().sum::<std::result::Result<_, usize>>().map_err(|index| {
+            Error::input(format_args!("value {index} is out of range: it is not below the prime"))
+        })?;
+        Ok(Self { words, wide, rows: None, curve: PhantomData })
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -9,5 +9,5 @@ mod wtns;
 mod zkey;
 
 pub use r1cs::r1cs_curve;
-pub use wtns::{read_wtns, write_wtns};
-pub use zkey::{read_zkey, write_zkey, zkey_curve};
+pub use wtns::{read_wtns, read_wtns_in_place, write_wtns};
+pub use zkey::{read_zkey, read_zkey_in_place, write_zkey, zkey_curve};

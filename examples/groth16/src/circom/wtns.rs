@@ -2,16 +2,25 @@
 
 use std::io::Write;
 
-use rayon::prelude::*;
+use bytes::Bytes;
 
 use super::container::{Sections, prime_bytes, write_section, write_section_start, write_start};
 use crate::curve::SCALAR_WORDS;
 use crate::error::require;
-use crate::scalars::read_words;
-use crate::{Curve, CurveId, Error, Result, Witness, Words};
+use crate::shared::SharedWords;
+use crate::{Curve, CurveId, Error, Result, Witness};
 
 /// Reads a `.wtns` file.
 pub fn read_wtns<E: Curve>(bytes: &[u8]) -> Result<Witness<E>> {
+    read(bytes, None)
+}
+
+/// Like [`read_wtns`], but the witness keeps `file` and copies nothing.
+pub fn read_wtns_in_place<E: Curve>(file: &Bytes) -> Result<Witness<E>> {
+    read(file, Some(file))
+}
+
+fn read<E: Curve>(bytes: &[u8], file: Option<&Bytes>) -> Result<Witness<E>> {
     let sections = Sections::read(bytes, "wtns", 2)?;
     let mut header = sections.get(1, "the header")?;
     let Some(curve) = header.curve(CurveId::order)? else {
@@ -27,20 +36,7 @@ pub fn read_wtns<E: Curve>(bytes: &[u8]) -> Result<Witness<E>> {
     );
     let count = header.count()?;
     let values = sections.get(2, "the list of values")?.items(count, 4 * SCALAR_WORDS)?;
-    let mut words = vec![0; count * SCALAR_WORDS];
-    let too_large = words
-        .par_chunks_mut(SCALAR_WORDS)
-        .zip(values.par_chunks(4 * SCALAR_WORDS))
-        .position_first(|(words, bytes)| {
-            read_words(bytes, words);
-            !E::ScalarField::in_range(words)
-        });
-    match too_large {
-        Some(index) => Err(Error::input(format_args!(
-            "value {index} is out of range: it is not below the prime"
-        ))),
-        None => Ok(Witness::from_words(words)),
-    }
+    Witness::checked(SharedWords::read(values, file))
 }
 
 /// Writes a `.wtns` file.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ark_ec::short_weierstrass::Affine;
 use ark_groth16::VerifyingKey;
+use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::container::{
@@ -15,6 +16,7 @@ use crate::error::require;
 use crate::key::{Basis, Domain};
 use crate::matrix::Matrix;
 use crate::scalars::read_words;
+use crate::shared::SharedWords;
 use crate::verifier::in_group;
 use crate::{Curve, CurveId, Error, Group, Key, Points, Result, Words};
 
@@ -49,6 +51,18 @@ fn open(bytes: &[u8]) -> Result<(Sections<'_>, CurveId, Reader<'_>)> {
 
 /// Reads a `.zkey` file, and checks that every point is on its curve.
 pub fn read_zkey<E: Curve>(bytes: &[u8]) -> Result<Key<E>> {
+    let key = read(bytes, None)?;
+    key.check_points()?;
+    Ok(key)
+}
+
+/// Like [`read_zkey`], but the key keeps `file` and leaves the queries there, unread. A [`Prover`](crate::Prover)
+/// checks their points as it takes them, and gives no proof if one is off its curve.
+pub fn read_zkey_in_place<E: Curve>(file: &Bytes) -> Result<Key<E>> {
+    read(file, Some(file))
+}
+
+fn read<E: Curve>(bytes: &[u8], file: Option<&Bytes>) -> Result<Key<E>> {
     let (sections, curve, mut header) = open(bytes)?;
     require!(curve == E::ID, "wrong curve: the key is for {curve}, not {}", E::ID);
     let (variables, public, size) = (header.count()?, header.count()? + 1, header.count()?);
@@ -61,44 +75,41 @@ pub fn read_zkey<E: Curve>(bytes: &[u8]) -> Result<Key<E>> {
     let (alpha_g1, beta_g1) = (point(&mut header, "alpha")?, point(&mut header, "beta")?);
     let (beta_g2, gamma_g2) = (point(&mut header, "beta")?, point(&mut header, "gamma")?);
     let (delta_g1, delta_g2) = (point(&mut header, "delta")?, point(&mut header, "delta")?);
-    let gamma_abc_g1 = points(&sections, 3, "the IC query", 0, public)?.to_vec();
+    let inputs = points(&sections, file, 3, "the IC query", 0, public)?;
+    inputs.check("the IC query")?;
+    let gamma_abc_g1 = inputs.to_vec();
     // The A and H queries' lengths vouch for the header's counts, which size everything else.
-    let a = points(&sections, 5, "the A query", 0, variables)?;
-    let h = points(&sections, 9, "the H query", 0, size)?;
+    let a = points(&sections, file, 5, "the A query", 0, variables)?;
+    let h = points(&sections, file, 9, "the H query", 0, size)?;
+    let b1 = points(&sections, file, 6, "the B1 query", 0, variables)?;
+    let b2 = points(&sections, file, 7, "the B2 query", 0, variables)?;
+    let l = points(&sections, file, 8, "the C query", public, variables - public)?;
     let terms = sections.get(4, "the list of coefficients")?;
-    let (matrix, queries) = rayon::join(
-        || read_matrix::<E>(terms, variables, size),
-        || -> Result<_> {
-            let b1 = points(&sections, 6, "the B1 query", 0, variables)?;
-            let b2 = points(&sections, 7, "the B2 query", 0, variables)?;
-            Ok((b1, b2, points(&sections, 8, "the C query", public, variables - public)?))
-        },
-    );
-    let (matrix, (b1, b2, l)) = (Some(Arc::new(matrix?)), queries?);
+    let matrix = Some(Arc::new(read_matrix::<E>(terms, variables, size)?));
     let verifying = VerifyingKey { alpha_g1, beta_g2, gamma_g2, delta_g2, gamma_abc_g1 };
     Ok(Key { verifying, beta_g1, delta_g1, domain, matrix, a, b1, b2, l, h })
 }
 
 fn point<G: Group>(header: &mut Reader<'_>, name: &str) -> Result<Affine<G>> {
     let name = format!("{name} in G{}", G::ID.degree);
-    let point =
-        Points::from_bytes(0, header.take(4 * G::ID.affine_words() as u64)?, &name)?.to_vec()[0];
+    let words = SharedWords::read(header.take(4 * G::ID.affine_words() as u64)?, None);
+    let point = Points::from_words(0, words);
+    point.check(&name)?;
+    let point = point.to_vec()[0];
     require!(in_group(&point) && !point.infinity, "{name} is not a generator of the group");
     Ok(point)
 }
 
 fn points<G: Group>(
     sections: &Sections<'_>,
+    file: Option<&Bytes>,
     id: usize,
     name: &'static str,
     padding: usize,
     count: usize,
 ) -> Result<Points<G>> {
-    Points::from_bytes(
-        padding,
-        sections.get(id, name)?.items(count, 4 * G::ID.affine_words())?,
-        name,
-    )
+    let bytes = sections.get(id, name)?.items(count, 4 * G::ID.affine_words())?;
+    Ok(Points::from_words(padding, SharedWords::read(bytes, file)))
 }
 
 fn read_matrix<E: Curve>(mut section: Reader<'_>, variables: usize, size: usize) -> Result<Matrix> {
@@ -150,15 +161,17 @@ pub fn write_zkey<E: Curve>(key: &Key<E>, out: &mut dyn Write) -> Result<()> {
     write_section_start(out, 2, header.len())?;
     out.write_all(&header)?;
     write_section(out, 3, Points::new(&verifying.gamma_abc_g1).words())?;
-    write_section_start(out, 4, 4 + 4 * TERM_WORDS * matrix.columns.len())?;
-    write_words(out, &[matrix.columns.len() as u32])?;
-    for row in 0..matrix.rows() {
-        for term in matrix.terms(row) {
-            write_words(out, &[(row / size) as u32, (row % size) as u32, matrix.columns[term]])?;
-            write_words(out, &matrix.coefficients[term])?;
+    write_section_start(out, 4, 4 + 4 * TERM_WORDS * matrix.terms.len())?;
+    write_words(out, &[matrix.terms.len() as u32])?;
+    // As snarkjs lists them: each constraint's terms in A, then those in B.
+    for row in (0..size).flat_map(|row| [row, size + row]) {
+        for (column, coefficient) in matrix.row(row) {
+            write_words(out, &[(row / size) as u32, (row % size) as u32, column])?;
+            write_words(out, coefficient)?;
         }
     }
-    let private = &key.l.words()[verifying.gamma_abc_g1.len() * E::Group1::ID.affine_words()..];
+    let private = (key.variables() - verifying.gamma_abc_g1.len()) * E::Group1::ID.affine_words();
+    let private = &key.l.words()[key.l.words().len() - private..];
     for (id, words) in
         (5..).zip([key.a.words(), key.b1.words(), key.b2.words(), private, key.h.words()])
     {

@@ -103,8 +103,12 @@ macro_rules! launch {
 
 /// Kernels that know no curve. A block takes `$per_block` items.
 macro_rules! sort_kernels {
-    ($($name:ident / $host:ident [$per_block:expr] ($($argument:ident: $type:ty),*);)*) => {$(
-        pub unsafe fn $name(&self, items: usize, $($argument: $type),*) -> Result<()> {
+    ($($name:ident / $host:ident [$per_block:expr] ($($argument:ident: $type:ty),*);)*) => {
+        fn load_sort_kernels(modules: &Modules) -> Result<()> {
+            $(modules.sort.$name()?;)*
+            Ok(())
+        }
+        $(pub unsafe fn $name(&self, items: usize, $($argument: $type),*) -> Result<()> {
             let blocks = (items as u32).div_ceil($per_block);
             dispatch!(
                 self,
@@ -112,14 +116,21 @@ macro_rules! sort_kernels {
                 |modules, queue| launch!(modules.sort, $name, queue, blocks, BLOCK_THREADS, $($argument),*),
                 host::$host(blocks, $($argument.on_host()),*)
             )
-        }
-    )*};
+        })*
+    };
 }
 
 /// Kernels over a curve's scalars.
 macro_rules! scalar_kernels {
-    ($($name:ident / $host:ident [$per_block:expr] ($($argument:ident: $type:ty),*);)*) => {$(
-        pub unsafe fn $name(&self, curve: CurveId, items: usize, $($argument: $type),*) -> Result<()> {
+    ($($name:ident / $host:ident [$per_block:expr] ($($argument:ident: $type:ty),*);)*) => {
+        fn load_scalar_kernels(modules: &Modules, curve: CurveId) -> Result<()> {
+            $(match curve {
+                CurveId::Bn254 => _ = modules.bn254_fr.$name()?,
+                CurveId::Bls12_381 => _ = modules.bls12_381_fr.$name()?,
+            })*
+            Ok(())
+        }
+        $(pub unsafe fn $name(&self, curve: CurveId, items: usize, $($argument: $type),*) -> Result<()> {
             let blocks = (items as u32).div_ceil($per_block);
             dispatch!(
                 self,
@@ -130,14 +141,21 @@ macro_rules! scalar_kernels {
                 },
                 host::$host(curve as u32, blocks, $($argument.on_host()),*)
             )
-        }
-    )*};
+        })*
+    };
 }
 
 /// Kernels over a group's points. An item takes two threads in G2.
 macro_rules! point_kernels {
-    ($($name:ident / $host:ident ($($argument:ident: $type:ty),*);)*) => {$(
-        pub unsafe fn $name(&self, group: GroupId, items: usize, $($argument: $type),*) -> Result<()> {
+    ($($name:ident / $host:ident ($($argument:ident: $type:ty),*);)*) => {
+        fn load_point_kernels(modules: &Modules, curve: CurveId) -> Result<()> {
+            $(match curve {
+                CurveId::Bn254 => _ = (modules.bn254_g1.$name()?, modules.bn254_g2.$name()?),
+                CurveId::Bls12_381 => _ = (modules.bls12_381_g1.$name()?, modules.bls12_381_g2.$name()?),
+            })*
+            Ok(())
+        }
+        $(pub unsafe fn $name(&self, group: GroupId, items: usize, $($argument: $type),*) -> Result<()> {
             let blocks = ((items * group.degree) as u32).div_ceil(POINT_THREADS);
             dispatch!(
                 self,
@@ -150,18 +168,33 @@ macro_rules! point_kernels {
                 },
                 host::$host(group.index(), blocks, $($argument.on_host()),*)
             )
-        }
-    )*};
+        })*
+    };
 }
 
 #[allow(clippy::too_many_arguments, reason = "they are the kernels' own")]
 impl Stream {
+    /// Loads a curve's kernels now. The driver would load each at its first launch, and wait for the GPU to do so.
+    pub fn load_kernels(&self, curve: CurveId) -> Result<()> {
+        let Some(super::Gpu { modules, .. }) = self.device.bound()? else { return Ok(()) };
+        Self::load_sort_kernels(modules)?;
+        Self::load_scalar_kernels(modules, curve)?;
+        Self::load_point_kernels(modules, curve)
+    }
+
     sort_kernels! {
         count_digits / host_count_digits [BLOCK_THREADS] (windows: Windows, scalars: Span, picks: Span, count: u32, sizes: Span);
         sum_tiles / host_sum_tiles [1] (rounds: u32, sizes: Span, totals: Span);
         scan_tiles / host_scan_tiles [1] (rounds: u32, sizes: Span, totals: Span, offsets: Span);
         place_digits / host_place_digits [BLOCK_THREADS]
-            (windows: Windows, scalars: Span, picks: Span, count: u32, first: u32, last: u32, cursors: Span, entries: Span);
+            (windows: Windows, scalars: Span, picks: Span, count: u32, cursors: Span, entries: Span);
+        count_bins / host_count_bins [length]
+            (length: u32, windows: Windows, scalars: Span, picks: Span, count: u32, shift: u32, sizes: Span);
+        fill_bins / host_fill_bins [length]
+            (length: u32, windows: Windows, scalars: Span, picks: Span, count: u32, shift: u32, cursors: Span, digits: Span);
+        count_binned / host_count_binned [length] (length: u32, digits: Span, total: Span, shift: u32, sizes: Span);
+        place_binned / host_place_binned [length]
+            (length: u32, digits: Span, total: Span, shift: u32, cursors: Span, entries: Span);
     }
 
     scalar_kernels! {
@@ -169,7 +202,7 @@ impl Stream {
         split_pass / host_split_pass [1] (values: Span, twiddles: Span, log_size: u32, low: u32, stages: u32, unshifted: u32);
         merge_pass / host_merge_pass [1] (values: Span, twiddles: Span, log_size: u32, low: u32, stages: u32, unshifted: u32);
         multiply_rows / host_multiply_rows [BLOCK_THREADS]
-            (rows: u32, starts: Span, columns: Span, coefficients: Span, witness: Span, out: Span);
+            (rows: u32, ranges: Span, terms: Span, coefficients: Span, witness: Span, out: Span);
         spread_rows / host_spread_rows [BLOCK_THREADS] (log_size: u32, rows: Span, polynomials: Span);
         combine_evaluations / host_combine_evaluations [BLOCK_THREADS]
             (log_size: u32, polynomials: Span, scales: Span, reorder: u32, out: Span);
@@ -177,11 +210,14 @@ impl Stream {
 
     point_kernels! {
         add_pairs / host_add_pairs (threads: u32, table: Span, entries: Span, total: Span, rounds_left: u32, products: Span, out: Span);
-        sum_segments / host_sum_segments
-            (segments: u32, table: Span, entries: Span, offsets: Span, bucket_count: u32, sums: Span, joins: Span);
-        join_segments / host_join_segments (segments: u32, reach: u32, offsets: Span, bucket_count: u32, joins: Span, sums: Span);
-        fold_buckets / host_fold_buckets (sets: u32, bits: u32, step: u32, sums: Span);
+        clear_empty_buckets / host_clear_empty_buckets (offsets: Span, bucket_count: u32, sums: Span);
+        accumulate_buckets / host_accumulate_buckets
+            (segments: u32, long_segments: u32, table: Span, entries: Span, offsets: Span, bucket_count: u32, sums: Span, joins: Span);
+        join_segments / host_join_segments
+            (segments: u32, long_segments: u32, stride: u32, offsets: Span, bucket_count: u32, joins: Span, sums: Span);
+        reduce_buckets / host_reduce_buckets (bits: u32, done: u32, steps: u32, sums: Span);
         gather_sums / host_gather_sums (sets: u32, bits: u32, sums: Span, out: Span);
+        check_points / host_check_points (points: Span, count: u32, b: Span, fault: Span);
         double_points / host_double_points (points: Span, count: u32, doublings: u32, out: Span);
         multiply_generator / host_multiply_generator (multiples: Span, scalars: Span, count: u32, out: Span);
         normalize_points / host_normalize_points (points: Span, count: u32, out: Span);

@@ -2,11 +2,11 @@
 
 use std::alloc::{self, Layout};
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cudarc::driver::result;
 
-use super::Device;
+use super::{Budget, Device};
 use crate::Result;
 
 /// A range of a [`Buffer`]. It does not keep the buffer alive.
@@ -65,12 +65,19 @@ fn allocate_on_host(words: usize) -> u64 {
 impl Device {
     /// Uninitialised memory.
     pub(crate) fn allocate(&self, words: usize) -> Result<Buffer> {
-        let address = match self.bound()? {
+        let (gpu, bytes, allocated) = (self.bound()?, 4 * words, &self.0.allocated);
+        let room = |held| Budget::free(usize::MAX).under(self.limit(held));
+        allocated
+            .fetch_update(Relaxed, Relaxed, |held| {
+                (bytes <= room(held).bytes).then(|| held + bytes)
+            })
+            .map_err(|held| room(held).exceeded(bytes))?;
+        let address = match gpu {
             // SAFETY: the context is current, and only kernels and copies see the memory.
-            Some(_) => unsafe { result::malloc_sync(layout(words).size())? },
+            Some(_) => unsafe { result::malloc_sync(layout(words).size()) }
+                .inspect_err(|_| _ = allocated.fetch_sub(bytes, Relaxed))?,
             None => allocate_on_host(words),
         };
-        self.0.allocated.fetch_add(4 * words, Ordering::Relaxed);
         Ok(Buffer { device: self.clone(), span: Span { address, words } })
     }
 
@@ -112,7 +119,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.device.0.allocated.fetch_sub(4 * self.span.words, Ordering::Relaxed);
+        self.device.0.allocated.fetch_sub(4 * self.span.words, Relaxed);
         // SAFETY: the buffer owns the allocation.
         unsafe { self.device.release(self.span, |address| _ = result::free_sync(address)) };
     }

@@ -1,7 +1,9 @@
 //! A GPU, or the same kernels run on the host. Everything above this module is the same code for both.
 
+mod budget;
 mod kernels;
 mod memory;
+mod staging;
 mod stream;
 
 use std::fmt;
@@ -14,8 +16,10 @@ use cudarc::driver::{CudaContext, DriverError};
 pub(crate) use kernels::host::Windows;
 pub(crate) use kernels::{generated as constants, host};
 pub(crate) use memory::{Buffer, Pinned, Span};
+pub(crate) use staging::Staging;
 pub(crate) use stream::{Event, Stream};
 
+use self::budget::{Budget, Cap, SLACK};
 use crate::{Error, ErrorKind, Result};
 
 /// Something that runs the kernels. Clones are handles to the same device.
@@ -25,6 +29,7 @@ pub struct Device(Arc<Shared>);
 struct Shared {
     gpu: Option<Gpu>,
     allocated: AtomicUsize,
+    limit: AtomicUsize,
 }
 
 struct Gpu {
@@ -74,12 +79,27 @@ impl Device {
             cache_bytes: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
             context,
         };
-        Ok(Self(Arc::new(Shared { gpu: Some(gpu), allocated: AtomicUsize::new(0) })))
+        Ok(Self::new(Some(gpu)))
     }
 
     /// The kernels compiled for the host, run one thread after another. It is slow, and meant for tests.
     pub fn emulator() -> Self {
-        Self(Arc::new(Shared { gpu: None, allocated: AtomicUsize::new(0) }))
+        Self::new(None)
+    }
+
+    fn new(gpu: Option<Gpu>) -> Self {
+        Self(Arc::new(Shared { gpu, allocated: 0.into(), limit: usize::MAX.into() }))
+    }
+
+    /// Caps the memory of everything that is made on this device from now on, together with what it holds already. Up
+    /// to a quarter is set aside for the driver's own use.
+    pub fn limit_memory(&self, bytes: usize) {
+        self.0.limit.store(bytes, Ordering::Relaxed);
+    }
+
+    /// Bytes that new buffers may take now. It fails if the GPU has, and does not wait for queued work.
+    pub fn available(&self) -> Result<usize> {
+        Ok(self.budget(None)?.bytes)
     }
 
     /// Bytes that this device's buffers hold now.
@@ -100,19 +120,19 @@ impl Device {
         self.0.gpu.as_ref().map_or(1 << 16, |gpu| gpu.cache_bytes)
     }
 
-    /// The bytes that new buffers may take, under the user's `cap` if there is one.
+    /// The bytes that new buffers may take: what is free, within the device's limit and their own `cap`.
     pub(crate) fn budget(&self, cap: Option<usize>) -> Result<Budget> {
-        let Some(gpu) = &self.0.gpu else {
-            return Ok(Budget { bytes: cap.unwrap_or(usize::MAX), cap, driver: 0 });
+        let free = match self.bound()? {
+            Some(gpu) => gpu.context.mem_get_info()?.0.saturating_sub(SLACK),
+            None => usize::MAX,
         };
-        // Allocations are rounded up, and the driver loads code and stacks lazily.
-        const SLACK: usize = 192 << 20;
-        let free = gpu.context.mem_get_info()?.0.saturating_sub(SLACK);
-        let driver = SLACK + gpu.multiprocessors * (4 << 20);
-        Ok(match cap.map(|cap| cap - driver.min(cap / 4)) {
-            Some(capped) if capped < free => Budget { bytes: capped, cap, driver },
-            _ => Budget { bytes: free, cap: None, driver },
-        })
+        let limited = Budget::free(free).under(self.limit(self.allocated()));
+        Ok(cap.map_or(limited, |bytes| limited.under(Cap { bytes, ..self.limit(0) })))
+    }
+
+    fn limit(&self, held: usize) -> Cap {
+        let driver = self.0.gpu.as_ref().map_or(0, |gpu| SLACK + gpu.multiprocessors * (4 << 20));
+        Cap { bytes: self.0.limit.load(Ordering::Relaxed), held, driver }
     }
 
     /// The GPU, made current on this thread.
@@ -130,50 +150,17 @@ impl fmt::Display for Device {
     }
 }
 
-/// The memory that a plan may use.
-#[derive(Clone, Copy)]
-pub(crate) struct Budget {
-    pub bytes: usize,
-    /// The user's cap, if that is the limit.
-    cap: Option<usize>,
-    /// What the driver itself is expected to take.
-    driver: usize,
-}
-
-impl Budget {
-    /// The error for work whose smallest plan takes `needed` bytes.
-    pub fn exceeded(&self, needed: usize) -> Error {
-        let short =
-            |cause| Error::new(ErrorKind::GpuMemory, format!("too little GPU memory: {cause}"));
-        match self.cap {
-            Some(cap) => {
-                let least = (needed + self.driver.min(needed.div_ceil(3))).div_ceil(1 << 20);
-                let cap = match cap >> 20 {
-                    0 => format!("{cap} bytes"),
-                    mebibytes => format!("{mebibytes} MiB"),
-                };
-                short(format!("this takes at least {least} MiB, and the cap is {cap}"))
-                    .hint(format_args!("pass `--gpu-memory {least}MiB` or more"))
-            }
-            None => short(format!(
-                "this takes at least {} MiB, and {} are free",
-                needed.div_ceil(1 << 20),
-                self.bytes >> 20
-            ))
-            .hint("stop other programs that use the GPU, or pass `--backend cpu`"),
-        }
-    }
-}
-
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
         let text = error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default();
-        let kind = if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        // Newer drivers have codes that cudarc's enum lacks, and formatting one by its name would crash.
+        let code = error.0 as u32;
+        let kind = if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 {
             ErrorKind::GpuMemory
         } else {
             ErrorKind::Gpu
         };
-        Error::new(kind, format_args!("the GPU failed: {text} ({:?})", error.0))
+        Error::new(kind, format_args!("the GPU failed: {text} (error {code})"))
             .hint("`nvidia-smi` shows its state; `--backend cpu` proves without it")
     }
 }

@@ -26,6 +26,22 @@ impl Device {
         Ok(Stream { device: self.clone(), queue })
     }
 
+    /// A stream whose blocks start before those of less urgent ones. An ordinary stream's urgency is 0.
+    pub(crate) fn urgent_stream(&self, urgency: usize) -> Result<Stream> {
+        // The driver brings a priority into the range that the GPU has.
+        let queue =
+            self.0.gpu.as_ref().map(|gpu| gpu.context.new_stream_with_priority(-(urgency as i32)));
+        Ok(Stream { device: self.clone(), queue: queue.transpose()? })
+    }
+
+    /// An event that has passed, for [`Stream::record`]. Making one locks out every other thread's driver calls.
+    pub(crate) fn event(&self) -> Result<Event> {
+        Ok(match &self.0.gpu {
+            Some(gpu) => Event::Gpu(gpu.context.new_event(None)?),
+            None => Event::Emulated(Instant::now()),
+        })
+    }
+
     /// Waits for every stream.
     pub(crate) fn finish(&self) -> Result<()> {
         Ok(self.0.gpu.as_ref().map_or(Ok(()), |gpu| gpu.context.synchronize())?)
@@ -37,7 +53,7 @@ impl Stream {
         &self.device
     }
 
-    /// The end of the work queued so far.
+    /// The end of the work queued so far, and its time.
     pub fn mark(&self) -> Result<Event> {
         Ok(match &self.queue {
             Some(queue) => Event::Gpu(queue.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?),
@@ -45,10 +61,24 @@ impl Stream {
         })
     }
 
-    /// Makes later work wait for what `other` has queued so far.
-    pub fn follow(&self, other: &Stream) -> Result<()> {
-        match (&self.queue, &other.queue) {
-            (Some(queue), Some(other)) => Ok(queue.join(other)?),
+    /// Moves `event` to the end of the work queued so far.
+    pub fn record(&self, event: &Event) -> Result<()> {
+        match (&self.queue, event) {
+            (Some(queue), Event::Gpu(event)) => Ok(event.record(queue)?),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes later work wait for what `other` has queued so far, by way of `event`.
+    pub fn follow(&self, other: &Stream, event: &Event) -> Result<()> {
+        other.record(event)?;
+        self.wait(event)
+    }
+
+    /// Makes later work wait for `event`.
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        match (&self.queue, event) {
+            (Some(queue), Event::Gpu(event)) => Ok(queue.wait(event)?),
             _ => Ok(()),
         }
     }
@@ -133,6 +163,13 @@ impl Stream {
 }
 
 impl Event {
+    pub fn wait(&self) -> Result<()> {
+        match self {
+            Self::Gpu(event) => Ok(event.synchronize()?),
+            Self::Emulated(_) => Ok(()),
+        }
+    }
+
     /// Waits for this event, and gives the time since `start`.
     pub fn wait_since(&self, start: &Event) -> Result<Duration> {
         Ok(match (start, self) {

@@ -1,15 +1,19 @@
 //! One MSM's points and buckets on the device, and the last few additions on the host.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ark_ec::short_weierstrass::Projective;
 use ark_ff::{AdditiveGroup, Zero};
 
+use super::shape::Shape;
 use super::sort::Sorter;
-use super::{Shape, table};
-use crate::device::{Buffer, Span, Stream};
+use super::table;
+use crate::device::constants::POINT_THREADS;
+use crate::device::{Buffer, Event, Pinned, Span, Staging, Stream};
+use crate::error::require;
 use crate::points::RawPoints;
-use crate::{Device, Group, GroupId, Result, Words};
+use crate::{Group, GroupId, Result, Words};
 
 /// The points that an MSM keeps on the GPU.
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +33,25 @@ pub struct Table {
     pub build_time: Duration,
 }
 
+/// An MSM's points on the host: all of `points`, or those that `picks` names.
+pub(super) struct Source {
+    pub points: RawPoints,
+    pub picks: Option<Arc<[u32]>>,
+}
+
+/// Where one run of an MSM leaves its results on the host.
+pub(crate) struct Output {
+    /// For each chunk, a few sums for each set of buckets. The last word is set if a point is off its curve.
+    words: Pinned,
+    shape: Shape,
+    pub ready: Event,
+}
+
 pub(super) struct Buckets {
     pub stream: Stream,
     pub summary: Table,
-    /// The points, if `table` holds only a chunk of them at a time.
-    streamed: Option<RawPoints>,
+    /// The points, if the next run must upload them.
+    source: Option<Source>,
     table: Buffer,
     /// The rounds of pairs write to these in turn.
     halves: [Buffer; 2],
@@ -42,75 +60,105 @@ pub(super) struct Buckets {
     sums: Buffer,
     joins: Buffer,
     results: Buffer,
+    /// The curve's b, and then a word that a point off the curve sets.
+    check: Buffer,
 }
 
 impl Buckets {
-    pub fn new(device: &Device, points: &RawPoints, shape: Shape) -> Result<Self> {
-        let (group, started) = (points.group, Instant::now());
-        let stream = device.stream()?;
-        let table = device.allocate(shape.table_words(group))?;
-        let sums = device.allocate(shape.sum_words(group, device))?;
-        if !shape.streamed {
-            table::build(&stream, points, shape, &table, &sums)?;
-        }
-        let summary = Table {
-            group,
-            window_bits: shape.bits,
-            rows: shape.rows(),
-            streamed_chunks: shape.streamed.then(|| shape.chunks()),
-            bytes: 4 * table.span().len(),
-            build_time: started.elapsed(),
-        };
+    /// If `lazy`, points that need no multiples go up in the first run, while other MSMs keep the GPU busy.
+    pub fn new(
+        stream: Stream,
+        staging: &mut Staging,
+        source: Source,
+        shape: Shape,
+        lazy: bool,
+    ) -> Result<Self> {
+        let (device, group, started) =
+            (stream.device().clone(), source.points.group, Instant::now());
         let [odd, even, products] = shape.round_words(group).map(|words| device.allocate(words));
-        let joins = device.allocate(shape.segments(group, device))?;
-        let results = device.allocate(shape.result_words(group))?;
-        Ok(Self {
-            stream,
-            summary,
-            streamed: shape.streamed.then(|| points.clone()),
-            table,
+        let mut buckets = Self {
+            summary: Table {
+                group,
+                window_bits: shape.bits,
+                rows: shape.rows(),
+                streamed_chunks: shape.streamed.then(|| shape.chunks()),
+                bytes: 4 * shape.table_words(group),
+                build_time: Duration::ZERO,
+            },
+            source: Some(source),
+            table: device.allocate(shape.table_words(group))?,
             halves: [odd?, even?],
             products: products?,
-            sums,
-            joins,
-            results,
-        })
+            sums: device.allocate(shape.sum_words(group, &device))?,
+            joins: device.allocate(shape.segments(group, &device))?,
+            results: device.allocate(shape.result_words(group))?,
+            check: stream.resident(&[group.coefficient_b(), vec![0]].concat())?,
+            stream,
+        };
+        if !shape.streamed && (!lazy || shape.rows() > 1) {
+            buckets.upload(staging, 0, shape.points)?;
+            table::build(&buckets.stream, group, &shape, &buckets.table, &buckets.sums)?;
+        }
+        buckets.summary.build_time = started.elapsed();
+        Ok(buckets)
     }
 
-    /// Sums the chunk of `count` points from `first`, whose digits `sorter` holds.
+    /// Room for the results of `shape`, and of any that is narrowed from it.
+    pub fn output(&self, shape: Shape) -> Result<Output> {
+        let (device, words) = (self.stream.device(), shape.chunks() * self.results.span().len());
+        Ok(Output { words: device.pin(words + 1)?, shape, ready: device.event()? })
+    }
+
+    fn fault(&self) -> Span {
+        self.check.span().from(self.check.span().len() - 1)
+    }
+
+    /// Queues the upload and the check of `count` points from `first` on, unless they are on the device already.
+    pub fn upload(&mut self, staging: &mut Staging, first: usize, count: usize) -> Result<()> {
+        let Some(Source { points, picks }) = &self.source else { return Ok(()) };
+        let (group, words) = (points.group, points.group.affine_words());
+        let table = self.table.span().part(0, count * words);
+        let copy = |index, out: &mut [u32]| points.copy_to(picks.as_deref(), first + index, out);
+        // SAFETY: only this stream uses the table and the check.
+        unsafe {
+            staging.upload_items(&self.stream, words, &copy, table)?;
+            self.stream.check_points(
+                group,
+                count,
+                table,
+                count as u32,
+                self.check.span(),
+                self.fault(),
+            )?;
+        }
+        self.source.take_if(|_| self.summary.streamed_chunks.is_none());
+        Ok(())
+    }
+
+    /// Bucket accumulation: adds each point that `sorter` lists into its bucket.
     ///
     /// # Safety
-    /// This stream follows a sort of the same shape, and nothing touches `results` or sorts again until it has passed.
-    pub unsafe fn enqueue(
-        &self,
-        sorter: &Sorter,
-        shape: &Shape,
-        first: usize,
-        count: usize,
-        results: &mut [u32],
-    ) -> Result<()> {
+    /// This stream follows `upload` and a sort of the same shape, and nothing sorts again until it has passed.
+    pub unsafe fn accumulate(&self, sorter: &Sorter, shape: &Shape) -> Result<()> {
         let (stream, group) = (&self.stream, self.summary.group);
-        let [table, sums, joins, gathered, entries, offsets] =
-            [&self.table, &self.sums, &self.joins, &self.results, &sorter.entries, &sorter.offsets]
-                .map(Buffer::span);
-        let (segments, buckets) =
-            (shape.segments(group, stream.device()).min(joins.len()), shape.buckets() as u32);
-        let (sets, bits) = (shape.sets, shape.bits - 1);
+        let [mut points, mut entries, offsets, products, sums, joins] = [
+            &self.table,
+            &sorter.entries,
+            &sorter.offsets,
+            &self.products,
+            &self.sums,
+            &self.joins,
+        ]
+        .map(Buffer::span);
+        let segments = shape.segments(group, stream.device()).min(joins.len());
+        let (buckets, total) = (shape.buckets() as u32, offsets.part(shape.buckets(), 1));
         // SAFETY: the buffers were sized for this shape or a wider one, and only this stream writes them.
         unsafe {
-            if let Some(points) = &self.streamed {
-                stream.upload(
-                    &points.words[first * group.affine_words()..][..count * group.affine_words()],
-                    table,
-                )?;
-            }
-            let (mut points, mut entries, total) =
-                (table, entries, offsets.part(shape.buckets(), 1));
             for round in 1..=shape.rounds {
-                let out = self.halves[(round - 1) % 2]
-                    .span()
-                    .part(0, shape.list_length(round) * group.affine_words());
+                let words = shape.list_length(round) * group.affine_words();
+                let out = self.halves[(round - 1) % 2].span().part(0, words);
                 let threads = shape.pair_threads(round, group, stream.device());
+                let left = (shape.rounds - round) as u32;
                 stream.add_pairs(
                     group,
                     threads,
@@ -118,46 +166,62 @@ impl Buckets {
                     points,
                     entries,
                     total,
-                    (shape.rounds - round) as u32,
-                    self.products.span(),
+                    left,
+                    products,
                     out,
                 )?;
                 (points, entries) = (out, Span::NULL);
             }
-            stream.fill(sums.part(0, shape.buckets() * group.xyzz_words()), 0)?;
-            stream.sum_segments(
-                group,
-                segments,
-                segments as u32,
-                points,
-                entries,
-                offsets,
-                buckets,
-                sums,
-                joins,
+            let (count, long) =
+                (segments as u32, Shape::long_segments(segments, group, stream.device()) as u32);
+            stream.clear_empty_buckets(group, shape.buckets(), offsets, buckets, sums)?;
+            stream.accumulate_buckets(
+                group, segments, count, long, points, entries, offsets, buckets, sums, joins,
             )?;
-            for level in 0..segments.next_power_of_two().ilog2() {
+            for stride in (0..segments.next_power_of_two().ilog2()).step_by(block_bits(group)) {
+                let items = segments.div_ceil(1 << stride);
                 stream.join_segments(
                     group,
-                    segments,
-                    segments as u32,
-                    1 << level,
+                    items,
+                    count,
+                    long,
+                    1 << stride,
                     offsets,
                     buckets,
                     joins,
                     sums,
                 )?;
             }
-            for step in 0..bits {
-                let additions = (sets * (step + 1)) << (bits - 1 - step);
-                stream.fold_buckets(
+        }
+        Ok(())
+    }
+
+    /// Bucket reduction: leaves the results of chunk `chunk` in `output`.
+    ///
+    /// # Safety
+    /// It follows `accumulate` with the same shape, and nothing touches `output` until this stream has passed.
+    pub unsafe fn reduce(&self, shape: &Shape, chunk: usize, output: &mut Output) -> Result<()> {
+        let (stream, group) = (&self.stream, self.summary.group);
+        let (sums, gathered) = (self.sums.span(), self.results.span());
+        let (sets, bits, block_bits) = (shape.sets, shape.bits - 1, block_bits(group));
+        // SAFETY: as in `accumulate`.
+        unsafe {
+            let mut done = 0;
+            while done < bits {
+                let (arrays, half_bits) = (sets * (done + 1), bits - done - 1);
+                // Each further step of a launch idles half of its threads, so only those that cannot fill the GPU share one.
+                let fills = arrays << half_bits > Shape::wave(group, stream.device());
+                let steps = if fills { 1 } else { 1 + half_bits.min(block_bits) };
+                let items = arrays << half_bits.max(block_bits);
+                stream.reduce_buckets(
                     group,
-                    additions,
-                    sets as u32,
+                    items,
                     bits as u32,
-                    step as u32,
+                    done as u32,
+                    steps as u32,
                     sums,
                 )?;
+                done += steps;
             }
             stream.gather_sums(
                 group,
@@ -167,13 +231,40 @@ impl Buckets {
                 sums,
                 gathered,
             )?;
-            stream.download(gathered, results)
+            let words = shape.result_words(group);
+            stream.download(gathered, &mut output.words[chunk * words..][..words])
         }
+    }
+
+    /// Ends a run of `shape`, after the last chunk's `reduce`.
+    ///
+    /// # Safety
+    /// Nothing touches `output` until it is ready.
+    pub unsafe fn finish(&self, shape: Shape, output: &mut Output) -> Result<()> {
+        output.shape = shape;
+        let last = output.words.len() - 1;
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.download(self.fault(), &mut output.words[last..])? };
+        self.stream.record(&output.ready)
     }
 }
 
-/// The MSM's value, from what each chunk left in `results`.
-pub(crate) fn weigh<G: Group>(shape: &Shape, results: &[u32]) -> Projective<G> {
+impl Output {
+    /// Waits for the run, and gives the MSM's value.
+    pub fn sum<G: Group>(&self) -> Result<Projective<G>> {
+        self.ready.wait()?;
+        require!(self.words.last() == Some(&0), "one of the points is not on its curve");
+        Ok(combine_windows(&self.shape, &self.words))
+    }
+}
+
+/// The log of the points that a block works on.
+fn block_bits(group: GroupId) -> usize {
+    (POINT_THREADS as usize / group.degree).ilog2() as usize
+}
+
+/// Window combination: the MSM's value, from what each chunk left in `results`.
+fn combine_windows<G: Group>(shape: &Shape, results: &[u32]) -> Projective<G> {
     let point_words = G::ID.xyzz_words();
     let column = |place: usize| -> Projective<G> {
         results
@@ -182,7 +273,7 @@ pub(crate) fn weigh<G: Group>(shape: &Shape, results: &[u32]) -> Projective<G> {
             .map(|chunk| from_xyzz::<G>(&chunk[place * point_words..]))
             .sum()
     };
-    // Bucket b weighs b + 1. A set's first sum is of all its buckets, and sum j + 1 is of those whose index has bit j.
+    // Bucket b counts b + 1 times. A set's first sum is of all its buckets, and sum j + 1 is of those whose index has bit j.
     let mut total = Projective::ZERO;
     for set in (0..shape.sets).rev() {
         total.double_in_place();

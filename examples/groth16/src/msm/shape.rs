@@ -1,20 +1,18 @@
 //! How an MSM cuts its scalars and points, and what each way costs in time and memory.
 
-use crate::device::constants::{
-    NARROW_BLOCKS, POINT_THREADS, SCAN_TILE, SHORTEST_SEGMENT, WIDE_BLOCKS,
-};
+use crate::device::constants::{MIN_SEGMENT, NARROW_BLOCKS, POINT_THREADS, SCAN_TILE, WIDE_BLOCKS};
 use crate::{CurveId, Device, GroupId, Options};
 
 /// An entry holds a table index and a sign in 32 bits, and offsets into the entries must not overflow.
-const MOST_ENTRIES: usize = 1 << 31;
+const MAX_ENTRIES: usize = 1 << 31;
 const WINDOW_BITS: std::ops::RangeInclusive<usize> = 3..=24;
 /// Smaller chunks would save too little memory to be worth their launches.
-const SMALLEST_CHUNK: usize = 1 << 6;
-const MOST_CHUNKS: usize = 1 << 10;
-const MOST_ROUNDS: usize = 4;
+const MIN_CHUNK: usize = 1 << 6;
+const MAX_CHUNKS: usize = 1 << 10;
+const MAX_ROUNDS: usize = 4;
 
 /// MSMs that share their scalars, before any memory is taken.
-pub(crate) struct Demand {
+pub(crate) struct Workload {
     pub groups: Vec<GroupId>,
     pub points: usize,
     /// Whether the points pair with only some of the scalars.
@@ -48,6 +46,10 @@ impl Shape {
         self.points.div_ceil(self.chunk)
     }
 
+    pub fn chunk_range(&self, chunk: usize) -> std::ops::Range<usize> {
+        chunk * self.chunk..self.points.min((chunk + 1) * self.chunk)
+    }
+
     pub fn buckets(&self) -> usize {
         self.sets << (self.bits - 1)
     }
@@ -63,8 +65,19 @@ impl Shape {
         (self.entries + padding) >> round
     }
 
+    /// Whether the sort goes through bins, because scattered writes to the lists would miss the cache. Only large
+    /// lists get rounds, unless a test forces them.
+    pub fn binned(&self, device: &Device) -> bool {
+        self.rounds > 0 || 4 * self.list_length(0) > device.cache_bytes() / 8
+    }
+
+    /// The binned digits, and the bins' offsets with their total.
+    pub fn bin_words(&self, device: &Device) -> [usize; 2] {
+        if self.binned(device) { [2 * self.list_length(0), 2 * SCAN_TILE as usize] } else { [0, 0] }
+    }
+
     /// The threads that the device runs at once. Work comes in whole waves, so that no multiprocessor idles at the end.
-    fn wave(group: GroupId, device: &Device) -> usize {
+    pub fn wave(group: GroupId, device: &Device) -> usize {
         let blocks = if group.curve == CurveId::Bn254 { NARROW_BLOCKS } else { WIDE_BLOCKS };
         device.multiprocessors() * (blocks * POINT_THREADS) as usize / group.degree
     }
@@ -78,7 +91,13 @@ impl Shape {
     /// The threads that share what the rounds leave.
     pub fn segments(&self, group: GroupId, device: &Device) -> usize {
         let (wave, points) = (Self::wave(group, device), self.list_length(self.rounds));
-        (wave * (points / (64 * wave)).clamp(1, 8)).min(points.div_ceil(SHORTEST_SEGMENT as usize))
+        (wave * (points / (64 * wave)).clamp(1, 6)).min(points.div_ceil(MIN_SEGMENT as usize))
+    }
+
+    /// How many of `segments` are long: the earlier half of the waves, if there are several.
+    pub fn long_segments(segments: usize, group: GroupId, device: &Device) -> usize {
+        let wave = Self::wave(group, device);
+        if segments < 3 * wave { 0 } else { segments / wave / 2 * wave }
     }
 
     /// The outputs of the odd rounds, those of the even ones, and a round's running products.
@@ -102,18 +121,21 @@ impl Shape {
         self.sets * self.bits * group.xyzz_words()
     }
 
-    pub fn bytes(&self, demand: &Demand, device: &Device) -> usize {
-        let sort = self.list_length(0) + self.tiles() * (2 * SCAN_TILE as usize + 1);
+    pub fn bytes(&self, workload: &Workload, device: &Device) -> usize {
+        let sort = self.list_length(0)
+            + self.tiles() * (2 * SCAN_TILE as usize + 1)
+            + self.bin_words(device).iter().sum::<usize>();
         let each = |&group| {
             self.round_words(group).iter().sum::<usize>()
                 + self.table_words(group)
                 + self.sum_words(group, device)
                 + self.segments(group, device)
                 + self.result_words(group)
+                + group.affine_words()
         };
         4 * (sort
-            + usize::from(demand.picked) * self.points
-            + demand.groups.iter().map(each).sum::<usize>())
+            + usize::from(workload.picked) * self.points
+            + workload.groups.iter().map(each).sum::<usize>())
     }
 
     /// The best way to use this shape's table and buffers if at most `wide` scalars are neither zero nor one. Few wide
@@ -143,15 +165,22 @@ impl Shape {
                 && shape.buckets() <= self.buckets()
                 && shape.bits * shape.sets <= stride
         };
-        shapes.filter(fits).min_by(|a, b| a.run_cost().total_cmp(&b.run_cost())).unwrap_or(*self)
+        shapes
+            .filter(fits)
+            .min_by(|a, b| a.run_cost(curve).total_cmp(&b.run_cost(curve)))
+            .unwrap_or(*self)
     }
 
     /// The time of one run, in mixed additions. The constants were fitted on an H100.
-    fn run_cost(&self) -> f64 {
-        const PAIR: f64 = 0.72;
+    fn run_cost(&self, curve: CurveId) -> f64 {
+        // A pair saves products but moves more bytes, so it gains less where products are cheap.
+        let pair = match curve {
+            CurveId::Bn254 => 0.9,
+            CurveId::Bls12_381 => 0.72,
+        };
         const ROUND: f64 = 150_000.0;
         const BUCKET: f64 = 2.6;
-        // The chain of small launches that joins and folds, whose depth hardly depends on the shape.
+        // The chain of small launches that joins and reduces, whose depth hardly depends on the shape.
         const LATENCY: f64 = 1_200_000.0;
         const HOST_SUM: f64 = 3_000.0;
         let reduction =
@@ -161,27 +190,34 @@ impl Shape {
         let mut pairs = 0.0;
         for _ in 0..self.rounds {
             points /= 2.0;
-            pairs += points * PAIR + ROUND;
+            pairs += points * pair + ROUND;
         }
         self.chunks() as f64 * (pairs + points + reduction)
     }
 
-    /// The time of one run of `runs` for all of `demand`, with its share of the tables' time.
-    fn cost(&self, demand: &Demand, runs: usize) -> f64 {
+    /// The time of one run of `runs` for all of `workload`, with its share of making the tables and taking `bytes`.
+    pub fn cost(&self, workload: &Workload, bytes: usize, runs: usize) -> f64 {
         const DOUBLING: f64 = 0.9;
         const NORMALIZATION: f64 = 3.0;
+        // The driver maps memory, and clears it after use.
+        const BYTE: f64 = 0.01;
+        const UPLOAD: f64 = 50.0;
         let [bits, sets, points] = [self.bits, self.sets, self.points].map(|count| count as f64);
         let table = (self.rows() - 1) as f64 * points * (bits * sets * DOUBLING + NORMALIZATION);
-        let weight: usize = demand.groups.iter().map(|group| 2 * group.degree - 1).sum();
-        weight as f64 * (self.run_cost() + table / runs.max(1) as f64)
+        let degrees: usize = workload.groups.iter().map(|group| group.degree).sum();
+        // A G2 addition takes as long as three in G1.
+        let weight = (2 * degrees - workload.groups.len()) as f64;
+        let uploads = if self.streamed { UPLOAD * points * degrees as f64 } else { 0.0 };
+        let once = weight * table + BYTE * bytes as f64;
+        weight * self.run_cost(workload.groups[0].curve) + uploads + once / runs.max(1) as f64
     }
 
     /// Every shape worth considering.
-    fn candidates(demand: &Demand, options: &Options) -> Vec<Self> {
-        let (points, whole) = (demand.points, demand.points.max(1));
+    pub fn candidates(workload: &Workload, options: &Options) -> Vec<Self> {
+        let (points, whole) = (workload.points, workload.points.max(1));
         let mut shapes = Vec::new();
         for bits in WINDOW_BITS {
-            let windows = demand.groups[0].curve.scalar_bits().div_ceil(bits);
+            let windows = workload.groups[0].curve.scalar_bits().div_ceil(bits);
             if options.resident {
                 let mut sets: Vec<_> = (1..=windows).map(|rows| windows.div_ceil(rows)).collect();
                 sets.dedup();
@@ -196,8 +232,8 @@ impl Shape {
                     rounds: 0,
                 }));
             }
-            let chunks = (0..=MOST_CHUNKS.ilog2()).map(|halvings| whole.div_ceil(1 << halvings));
-            for chunk in chunks.filter(|&chunk| chunk == whole || chunk >= SMALLEST_CHUNK) {
+            let chunks = (0..=MAX_CHUNKS.ilog2()).map(|halvings| whole.div_ceil(1 << halvings));
+            for chunk in chunks.filter(|&chunk| chunk == whole || chunk >= MIN_CHUNK) {
                 shapes.push(Self {
                     bits,
                     windows,
@@ -212,57 +248,14 @@ impl Shape {
         }
         // In G1 a round is bound by memory and gains nothing, unless a G2 sum beside it keeps the multiplier busy.
         let most_rounds =
-            if demand.groups.iter().any(|group| group.degree == 2) { MOST_ROUNDS } else { 0 };
+            if workload.groups.iter().any(|group| group.degree == 2) { MAX_ROUNDS } else { 0 };
         let (fewest, most) =
             options.forced_rounds.map_or((0, most_rounds), |rounds| (rounds, rounds));
         let rounds = |shape: Self| (fewest..=most).map(move |rounds| Self { rounds, ..shape });
         shapes
             .into_iter()
             .flat_map(rounds)
-            .filter(|shape| shape.list_length(0) < MOST_ENTRIES)
+            .filter(|shape| shape.list_length(0) < MAX_ENTRIES)
             .collect()
     }
-}
-
-/// The fastest shapes for `demands` that fit `budget` bytes together, or else the fewest bytes that would do.
-pub(crate) fn plan(
-    demands: &[Demand],
-    device: &Device,
-    budget: usize,
-    options: &Options,
-) -> Result<Vec<Shape>, usize> {
-    // A point's upload from pageable memory, in mixed additions.
-    const UPLOAD: f64 = 50.0;
-    let mut plans = vec![(0, 0.0, Vec::new())];
-    for demand in demands {
-        let uploads = UPLOAD
-            * demand.points as f64
-            * demand.groups.iter().map(|group| group.degree as f64).sum::<f64>();
-        let priced = Shape::candidates(demand, options).into_iter().map(|shape| {
-            let cost =
-                shape.cost(demand, options.proofs) + if shape.streamed { uploads } else { 0.0 };
-            (shape.bytes(demand, device), cost, shape)
-        });
-        let choices = frontier(priced.collect());
-        let extended = plans.iter().flat_map(|(bytes, cost, shapes)| {
-            choices.iter().map(move |choice| {
-                (bytes + choice.0, cost + choice.1, [&shapes[..], &[choice.2]].concat())
-            })
-        });
-        plans = frontier(extended.collect());
-    }
-    let least = plans.first().map_or(usize::MAX / 2, |plan| plan.0);
-    plans.into_iter().rfind(|plan| plan.0 <= budget).map(|plan| plan.2).ok_or(least)
-}
-
-/// Of (bytes, cost, choice), those that no smaller one beats, smallest first.
-fn frontier<T>(mut choices: Vec<(usize, f64, T)>) -> Vec<(usize, f64, T)> {
-    choices.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let mut best = f64::INFINITY;
-    choices.retain(|choice| {
-        let faster = choice.1 < best;
-        best = best.min(choice.1);
-        faster
-    });
-    choices
 }

@@ -1,8 +1,8 @@
 //! The sort of scalars' digits into bucket lists.
 
-use super::Shape;
+use super::shape::Shape;
 use crate::curve::{SCALAR_WORDS, write_integer};
-use crate::device::constants::SCAN_TILE;
+use crate::device::constants::{SCAN_TILE, SORT_TILE};
 use crate::device::{Buffer, Span, Stream, Windows};
 use crate::{CurveId, Device, Result};
 
@@ -13,6 +13,9 @@ pub(super) struct Sorter {
     pub entries: Buffer,
     cursors: Buffer,
     totals: Buffer,
+    /// For large sorts: the digits in their bins, and the bins' offsets.
+    digits: Buffer,
+    bins: Buffer,
 }
 
 impl Sorter {
@@ -20,12 +23,15 @@ impl Sorter {
         let mut modulus = [0; SCALAR_WORDS];
         write_integer(curve.order(), &mut modulus);
         let counters = shape.tiles() * SCAN_TILE as usize;
+        let [digits, bins] = shape.bin_words(device).map(|words| device.allocate(words));
         Ok(Self {
             modulus,
             offsets: device.allocate(counters)?,
             entries: device.allocate(shape.list_length(0))?,
             cursors: device.allocate(counters)?,
             totals: device.allocate(shape.tiles())?,
+            digits: digits?,
+            bins: bins?,
         })
     }
 
@@ -43,44 +49,70 @@ impl Sorter {
         count: usize,
     ) -> Result<()> {
         assert!(count <= shape.chunk);
-        let [offsets, entries, cursors, totals] =
-            [&self.offsets, &self.entries, &self.cursors, &self.totals].map(Buffer::span);
+        let [offsets, entries, cursors, totals, digits, bins] =
+            [&self.offsets, &self.entries, &self.cursors, &self.totals, &self.digits, &self.bins]
+                .map(Buffer::span);
         let windows = Windows {
             modulus: self.modulus,
             bits: shape.bits as u32,
             count: shape.windows as u32,
             sets: shape.sets as u32,
         };
-        let (tiles, entries) = (shape.tiles(), entries.part(0, shape.list_length(0)));
-        let cursors = cursors.part(0, tiles * SCAN_TILE as usize);
-        // Scattered writes are fast while their range stays in the cache, but each pass reads all the scalars again.
-        let passes = (4 * shape.entries).div_ceil(stream.device().cache_bytes() / 2).min(12);
-        let range = shape.buckets().div_ceil(passes);
-        // SAFETY: the counters cover whole tiles, and `entries` has room for every digit of a chunk.
+        let (entries, points) = (entries.part(0, shape.list_length(0)), count as u32);
+        // Runs `tally`, which adds to the sizes of `keys` lists, and turns those into cursors and `offsets`.
+        let lay_out = |keys: usize, rounds: usize, offsets, tally: &dyn Fn() -> Result<()>| {
+            let tiles = (keys + 1).div_ceil(SCAN_TILE as usize);
+            // SAFETY: the counters cover whole tiles, and there are no more bins than buckets.
+            unsafe {
+                stream.fill(cursors.part(0, tiles * SCAN_TILE as usize), 0)?;
+                tally()?;
+                stream.sum_tiles(tiles, rounds as u32, cursors, totals)?;
+                stream.scan_tiles(tiles, rounds as u32, cursors, totals, offsets)
+            }
+        };
+        // SAFETY: `entries` and `digits` have room for every digit of a chunk, and no tile to place exceeds SORT_TILE.
         unsafe {
-            stream.fill(cursors, 0)?;
             if shape.rounds > 0 {
                 // Whatever no digit overwrites is padding.
                 stream.fill(entries, 0xff)?;
             }
-            stream.count_digits(count, windows, scalars, picks, count as u32, cursors)?;
-            stream.sum_tiles(tiles, shape.rounds as u32, cursors, totals)?;
-            stream.scan_tiles(tiles, shape.rounds as u32, cursors, totals, offsets)?;
-            for first in (0..shape.buckets()).step_by(range) {
-                let (first, last) = (first as u32, (first + range - 1) as u32);
-                stream.place_digits(
+            if !shape.binned(stream.device()) {
+                let tally = || stream.count_digits(count, windows, scalars, picks, points, cursors);
+                lay_out(shape.buckets(), shape.rounds, offsets, &tally)?;
+                return stream
+                    .place_digits(count, windows, scalars, picks, points, cursors, entries);
+            }
+            let shift = bin_shift(shape.buckets());
+            let (keys, length) = (shape.buckets().div_ceil(1 << shift), SORT_TILE / windows.count);
+            // Counting holds no digits in shared memory, so its tile can be longer.
+            let tally = || {
+                stream.count_bins(
                     count,
+                    4 * length,
                     windows,
                     scalars,
                     picks,
-                    count as u32,
-                    first,
-                    last,
+                    points,
+                    shift,
                     cursors,
-                    entries,
-                )?;
-            }
+                )
+            };
+            lay_out(keys, 0, bins, &tally)?;
+            stream.fill_bins(
+                count, length, windows, scalars, picks, points, shift, cursors, digits,
+            )?;
+
+            let total = bins.part(keys, 1);
+            let tally =
+                || stream.count_binned(shape.entries, SORT_TILE, digits, total, shift, cursors);
+            lay_out(shape.buckets(), shape.rounds, offsets, &tally)?;
+            stream.place_binned(shape.entries, SORT_TILE, digits, total, shift, cursors, entries)
         }
-        Ok(())
     }
+}
+
+/// The log of the buckets in a bin. Both passes get about as many keys, but no more bins than a block can count.
+fn bin_shift(buckets: usize) -> u32 {
+    let bits = buckets.next_power_of_two().ilog2();
+    bits - (bits / 2).min(SCAN_TILE.ilog2())
 }

@@ -1,26 +1,24 @@
 //! Points computed on the device: a key's precomputed multiples, and the points of test keys.
 
-use super::Shape;
+use super::shape::Shape;
 use crate::curve::SCALAR_WORDS;
 use crate::device::constants::NORMALIZE_BATCH;
 use crate::device::{Buffer, Stream};
-use crate::points::RawPoints;
-use crate::{Device, Result};
+use crate::{Device, GroupId, Result};
 
-/// Uploads `points` as the first row of `table`, and computes each further row from the one before.
+/// Computes each row of `table` from the one before. The first has been queued on `stream`.
 pub(super) fn build(
     stream: &Stream,
-    points: &RawPoints,
-    shape: Shape,
+    group: GroupId,
+    shape: &Shape,
     table: &Buffer,
     scratch: &Buffer,
 ) -> Result<()> {
-    let (group, table, scratch) = (points.group, table.span(), scratch.span());
+    let (table, scratch) = (table.span(), scratch.span());
     let (words, piece) = (group.affine_words(), scratch.len() / group.xyzz_words());
     let doublings = (shape.bits * shape.sets) as u32;
     // SAFETY: `part` checks each range, a piece fits the scratch, and the stream finishes before the borrows end.
     unsafe {
-        stream.upload(&points.words, table)?;
         for row in 1..shape.rows() {
             for first in (0..shape.points).step_by(piece) {
                 let count = piece.min(shape.points - first);
@@ -43,13 +41,20 @@ pub(super) fn build(
 /// The generator times each of the plain `scalars`. Point 256 j + k of `multiples` is the generator times k 256^j.
 pub(crate) fn multiply_generator(
     device: &Device,
-    multiples: &RawPoints,
+    group: GroupId,
+    multiples: &[u32],
     scalars: &[u32],
 ) -> Result<Vec<u32>> {
-    assert_eq!(multiples.len(), 32 * 256);
-    let (group, stream, total) = (multiples.group, device.stream()?, scalars.len() / SCALAR_WORDS);
-    let piece = total.clamp(1, 1 << 19);
-    let multiples = stream.resident(&multiples.words)?;
+    assert_eq!(multiples.len(), 32 * 256 * group.affine_words());
+    let (stream, total) = (device.stream()?, scalars.len() / SCALAR_WORDS);
+    let (budget, point_bytes) =
+        (device.budget(None)?, 4 * (SCALAR_WORDS + group.xyzz_words() + group.affine_words()));
+    let piece = (budget.bytes.saturating_sub(4 * multiples.len()) / point_bytes)
+        .min(total.clamp(1, 1 << 19));
+    if piece < total.clamp(1, 1 << 10) {
+        return Err(budget.exceeded(4 * multiples.len() + (point_bytes << 10)));
+    }
+    let multiples = stream.resident(multiples)?;
     let [inputs, sums, outputs] = [SCALAR_WORDS, group.xyzz_words(), group.affine_words()]
         .map(|words| device.allocate(piece * words));
     let (inputs, sums, outputs) = (inputs?, sums?, outputs?);

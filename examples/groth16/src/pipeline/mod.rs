@@ -6,7 +6,7 @@
 mod quotient;
 mod slots;
 
-use std::ops::Range;
+use std::iter::{once, repeat_with};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -16,83 +16,75 @@ use rayon::prelude::*;
 use self::quotient::Quotient;
 use self::slots::{Lease, Slot, Slots};
 use crate::curve::SCALAR_WORDS;
-use crate::device::{Event, Stream};
-use crate::msm::{self, Family, Queries, Shape};
-use crate::prover::Sums;
+use crate::device::{Event, Staging, Stream};
+use crate::msm::{self, Pippenger, Queries};
 use crate::{Curve, Device, Group, Key, Options, Result, Table, Witness};
 
-/// The queries, in the order of their results and tables. G2 is first because it is the longest.
+/// The queries, in the order in which they run. G2's last steps are the longest, and the host works on with B1 and A.
 pub(crate) const QUERIES: [&str; 5] = ["B2", "B1", "A", "L", "H"];
 
 pub(crate) struct Pipeline {
     engine: Mutex<Engine>,
     slots: Slots,
-    /// Each query's family, and its place in a slot's results.
-    results: Vec<(usize, Range<usize>)>,
     pub tables: Vec<Table>,
 }
 
 /// What all proofs share, one after another.
 struct Engine {
     variables: usize,
-    /// Each proof starts and ends here.
-    main: Stream,
+    /// Waits for all of each proof, and so times it.
+    clock: Stream,
     quotient: Quotient,
-    /// With their streams and their places in the results. The last is H's; the others read the witness.
-    families: Vec<(Family, Stream, usize)>,
+    /// One for each sort. The last is H's; the others read the witness.
+    msms: Vec<Pippenger>,
 }
 
 impl Pipeline {
     pub fn new<E: Curve>(device: &Device, key: &Key<E>, options: &Options) -> Result<Self> {
         let variables = key.variables();
-        let cut = key
-            .matrix
-            .as_ref()
-            .and_then(|matrix| matrix.cut_long_rows::<E::ScalarField>(variables));
-        let (matrices, after_witness) = match (&cut, &key.matrix) {
-            (Some((pieces, rest)), _) => (vec![pieces, rest], pieces.rows()),
-            (None, Some(matrix)) => (vec![&**matrix], 0),
-            (None, None) => (Vec::new(), 2 * key.domain_size()),
-        };
+        let (cuts, queries) = rayon::join(
+            || key.matrix.as_ref().map(|matrix| matrix.cut_long_rows::<E::ScalarField>(variables)),
+            || queries_by_sort(key),
+        );
+        let matrix = key.matrix.as_deref().zip(cuts.as_ref());
+        let after_witness = cuts.as_ref().map_or(2 * key.domain_size(), |cuts| cuts.pieces.len());
         let input_words = (variables + after_witness) * SCALAR_WORDS;
         let in_flight = options.in_flight.max(1);
 
-        let queries = families_of(key);
-        let demands: Vec<_> = queries.iter().map(Queries::demand).collect();
-        let fixed = Quotient::bytes(&key.domain, &matrices) + in_flight * 4 * input_words;
-        let budget = device.budget(options.gpu_memory)?;
-        let shapes = msm::plan(&demands, device, budget.bytes.saturating_sub(fixed), options)
-            .map_err(|least| budget.exceeded(fixed + least))?;
-
-        let main = device.stream()?;
-        let quotient = Quotient::new::<E>(&main, &key.domain, &matrices)?;
-        let (mut families, mut results, mut tables, mut end) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
-        for (queries, shape) in queries.iter().zip(shapes) {
-            let (family, start) = (Family::new(device, queries, shape, options)?, end);
-            for range in family.result_ranges(start) {
-                end = range.end;
-                results.push((families.len(), range));
+        let workloads: Vec<_> = queries.iter().map(Queries::workload).collect();
+        let fixed = Quotient::bytes(&key.domain, matrix) + in_flight * 4 * input_words;
+        msm::build_to_fit(&workloads, fixed, device, options, |shapes| {
+            let new_staging = || Staging::new(device, input_words, options.pinned);
+            let (clock, mut staging) = (device.stream()?, new_staging()?);
+            clock.load_kernels(E::ID)?;
+            let quotient = Quotient::new::<E>(&clock, &mut staging, &key.domain, matrix)?;
+            let mut msms = Vec::new();
+            for (queries, &shape) in queries.iter().zip(shapes) {
+                msms.push(Pippenger::new(device, &mut staging, queries, shape, options)?);
             }
-            tables.extend(family.tables());
-            families.push((family, device.stream()?, start));
-        }
-        // Pinning memory takes longer than one upload without it.
-        let pinned = options.pinned && options.proofs > 1;
-        let slots = (0..in_flight)
-            .map(|_| Slot::new(device, input_words, end, pinned))
-            .collect::<Result<_>>()?;
-        let engine = Mutex::new(Engine { variables, main, quotient, families });
-        Ok(Self { engine, slots: Slots::new(slots), results, tables })
+            let mut slots = Vec::new();
+            for staging in once(Ok(staging)).chain(repeat_with(new_staging)).take(in_flight) {
+                let outputs: Vec<_> = msms.iter().map(Pippenger::outputs).collect::<Result<_>>()?;
+                slots.push(Slot::new(
+                    device,
+                    staging?,
+                    input_words,
+                    outputs.into_iter().flatten().collect(),
+                )?);
+            }
+            clock.finish()?;
+            let tables = msms.iter().flat_map(Pippenger::tables).collect();
+            let engine = Mutex::new(Engine { variables, clock, quotient, msms });
+            Ok(Self { engine, slots: Slots::new(slots), tables })
+        })
     }
 
     /// Starts a proof. The witness is as long as the key says; `rows` is there if the key has no matrix.
     pub fn submit<E>(&self, witness: &Witness<E>, rows: Option<&[u32]>) -> Result<InFlight<'_>> {
-        let mut flight = InFlight { pipeline: self, slot: self.slots.take(), queued: None };
+        let mut flight = InFlight { slot: self.slots.take(), queued: None };
         // SAFETY: a slot is idle only once its proof has left the GPU: dropping an `InFlight` waits for that.
         unsafe {
-            flight.slot.upload(0, &witness.words)?;
-            flight.slot.upload(witness.words.len(), rows.unwrap_or_default())?;
+            flight.slot.upload(&[&witness.words, rows.unwrap_or_default()])?;
             let mut engine = self.engine.lock().unwrap_or_else(PoisonError::into_inner);
             flight.queued = Some(engine.enqueue(&mut flight.slot, witness.wide)?);
         }
@@ -107,51 +99,63 @@ impl Engine {
     /// The slot's upload has been queued, its witness has `wide` values above one, and nothing touches the slot until
     /// the proof's end has passed.
     unsafe fn enqueue(&mut self, slot: &mut Slot, wide: usize) -> Result<Queued> {
-        self.main.follow(&slot.uploads)?;
-        let (start, mut shapes) = (self.main.mark()?, Vec::new());
-        let (input, last) = (slot.input.span(), self.families.len() - 1);
-        for (index, (family, stream, place)) in self.families.iter_mut().enumerate() {
-            stream.follow(&self.main)?;
-            // SAFETY: the quotient and each family keep to one stream, which starts after the last proof has ended.
-            unsafe {
-                let (scalars, wide) = if index == last {
-                    (self.quotient.enqueue(stream, input, self.variables)?, usize::MAX)
-                } else {
-                    (input, wide)
+        self.clock.wait(&slot.uploaded)?;
+        let (start, input, last) = (self.clock.mark()?, slot.input.span(), self.msms.len() - 1);
+        // SAFETY: the caller's promise; the quotient keeps to H's stream, on which H's sort reads it.
+        unsafe {
+            // The quotient and the sorts are queued first: once an MSM fills the GPU, small kernels wait long for room.
+            let mut runs = Vec::new();
+            for (index, msms) in self.msms.iter_mut().enumerate() {
+                // It does not wait for all of the proof before, whose last steps leave most of the GPU idle.
+                msms.stream().wait(&slot.uploaded)?;
+                let (scalars, wide) = match index == last {
+                    true => {
+                        (self.quotient.enqueue(msms.stream(), input, self.variables)?, usize::MAX)
+                    }
+                    false => (input, wide),
                 };
-                shapes.push(family.enqueue(stream, scalars, wide, &mut slot.results[*place..])?);
+                runs.push((msms.start(scalars, wide)?, scalars));
+            }
+            let mut outputs = &mut slot.outputs[..];
+            for (msms, (shape, scalars)) in self.msms.iter_mut().zip(runs) {
+                let own;
+                (own, outputs) = outputs.split_at_mut(msms.tables().count());
+                msms.finish(&mut slot.staging, shape, scalars, own)?;
             }
         }
-        self.families.iter().try_for_each(|(_, stream, _)| self.main.follow(stream))?;
-        Ok(Queued { start, end: self.main.mark()?, shapes })
+        slot.outputs.iter().try_for_each(|output| self.clock.wait(&output.ready))?;
+        Ok(Queued { start, end: self.clock.mark()? })
     }
 }
 
 /// Groups the queries by their sort, in the order of [`QUERIES`].
-fn families_of<E: Curve>(key: &Key<E>) -> Vec<Queries> {
+fn queries_by_sort<E: Curve>(key: &Key<E>) -> Vec<Queries> {
     let [b2, b1, a, l, h] =
         [&key.b2.raw, &key.b1.raw, &key.a.raw, &key.l.raw, &key.h.raw].map(Clone::clone);
     let in_b = |&index: &u32| !(b2.is_infinity(index as usize) && b1.is_infinity(index as usize));
-    let picks: Vec<u32> = (0..key.variables() as u32).into_par_iter().filter(in_b).collect();
     let whole = |points| Queries { points, picks: None };
-    // Many variables are absent from B in real circuits. Past a tenth, skipping them pays for a sort of B's own.
-    if picks.len() * 10 >= key.variables() * 9 {
+    // Many variables are absent from B in real circuits. Past a tenth, skipping them pays for a sort of B's own. A
+    // sample tells, at an odd stride so that it does not fall in step with a circuit's gadgets.
+    let variables = key.variables() as u32;
+    let sample = (0..variables).step_by((variables as usize / 1000) | 1);
+    if sample.clone().filter(in_b).count() * 10 >= sample.len() * 9 {
         return vec![whole(vec![b2, b1, a, l]), whole(vec![h])];
     }
-    let points = vec![b2.picked(&picks), b1.picked(&picks)];
-    vec![Queries { points, picks: Some(picks) }, whole(vec![a, l]), whole(vec![h])]
+    let picks: Vec<u32> = (0..variables).into_par_iter().filter(in_b).collect();
+    vec![
+        Queries { points: vec![b2, b1], picks: Some(picks.into()) },
+        whole(vec![a, l]),
+        whole(vec![h]),
+    ]
 }
 
 struct Queued {
     start: Event,
     end: Event,
-    /// How each family cut its scalars.
-    shapes: Vec<Shape>,
 }
 
 /// A proof that the GPU has been given.
 pub(crate) struct InFlight<'a> {
-    pipeline: &'a Pipeline,
     slot: Lease<'a>,
     queued: Option<Queued>,
 }
@@ -166,16 +170,9 @@ impl InFlight<'_> {
         }
     }
 
-    pub fn sums<E: Curve>(self) -> Result<Sums<E>> {
-        self.wait()?;
-        let [b1, a, l, h] = [1, 2, 3, 4].map(|query| self.sum(query));
-        Ok(Sums { a, b1, b2: self.sum(0), l, h })
-    }
-
-    fn sum<G: Group>(&self, query: usize) -> Projective<G> {
-        let (family, range) = &self.pipeline.results[query];
-        let queued = self.queued.as_ref().expect("`submit` hands out only proofs that are queued");
-        msm::weigh(&queued.shapes[*family], &self.slot.results[range.clone()])
+    /// Waits for one of [`QUERIES`], which is of group `G`, and gives its sum.
+    pub fn sum<G: Group>(&self, query: usize) -> Result<Projective<G>> {
+        self.slot.outputs[query].sum()
     }
 }
 

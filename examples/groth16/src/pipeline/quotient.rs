@@ -3,63 +3,88 @@
 use ark_ff::Field;
 
 use crate::curve::SCALAR_WORDS;
-use crate::device::{Buffer, Span, Stream};
+use crate::device::{Buffer, Span, Staging, Stream};
 use crate::key::{Basis, Domain};
-use crate::matrix::Matrix;
+use crate::matrix::{Cuts, Matrix};
 use crate::ntt::Twiddles;
 use crate::scalars::{montgomery_words, plain_words};
 use crate::{Curve, CurveId, Result};
 
 struct DeviceMatrix {
-    rows: usize,
-    starts: Buffer,
-    columns: Buffer,
+    /// The ranges of terms: of the long rows' pieces, and of the rows.
+    pieces: Buffer,
+    rows: Buffer,
+    terms: Buffer,
     coefficients: Buffer,
 }
 
 impl DeviceMatrix {
-    fn new(stream: &Stream, matrix: &Matrix) -> Result<Self> {
+    fn words(matrix: &Matrix, cuts: &Cuts) -> usize {
+        let pairs = matrix.rows.len() + matrix.terms.len() + cuts.pieces.len() + cuts.terms.len();
+        2 * pairs + (matrix.coefficients.len() + 1) * SCALAR_WORDS
+    }
+
+    fn new(stream: &Stream, staging: &mut Staging, matrix: &Matrix, cuts: &Cuts) -> Result<Self> {
+        let rows = stream.device().allocate(2 * matrix.rows.len())?;
+        let copy_rows = |first: usize, out: &mut [u32]| {
+            let out = out.as_chunks_mut().0;
+            out.copy_from_slice(&matrix.rows[first..][..out.len()]);
+            let end = first + out.len();
+            let later = &cuts.rows[cuts.rows.partition_point(|cut| cut.0 < first)..];
+            for &(row, range) in later.iter().take_while(|cut| cut.0 < end) {
+                out[row - first] = range;
+            }
+        };
+        // SAFETY: the buffer is new.
+        unsafe { staging.upload_items(stream, 2, &copy_rows, rows.span())? };
+        let mut upload = |parts: &[&[u32]]| staging.resident(stream, parts);
         Ok(Self {
-            rows: matrix.rows(),
-            starts: stream.resident(&matrix.starts)?,
-            columns: stream.resident(&matrix.columns)?,
-            coefficients: stream.resident(matrix.coefficients.as_flattened())?,
+            rows,
+            pieces: upload(&[cuts.pieces.as_flattened()])?,
+            terms: upload(&[matrix.terms.as_flattened(), cuts.terms.as_flattened()])?,
+            coefficients: upload(&[matrix.coefficients.as_flattened(), &cuts.one])?,
         })
     }
 
     /// # Safety
-    /// `witness` has a value for every column, and no other stream writes it or uses `out`.
+    /// `input` is a witness of `variables` values, then room for the pieces. No other stream writes it or uses `out`.
     unsafe fn multiply(
         &self,
         stream: &Stream,
         curve: CurveId,
-        witness: Span,
+        input: Span,
+        variables: usize,
         out: Span,
     ) -> Result<()> {
-        let [starts, columns, coefficients] =
-            [&self.starts, &self.columns, &self.coefficients].map(Buffer::span);
-        let out = out.part(0, self.rows * SCALAR_WORDS);
-        // SAFETY: the caller's promise; `out` has room for each row.
-        unsafe {
-            stream.multiply_rows(
-                curve,
-                self.rows,
-                self.rows as u32,
-                starts,
-                columns,
-                coefficients,
-                witness,
-                out,
-            )
+        let (terms, coefficients) = (self.terms.span(), self.coefficients.span());
+        for (ranges, out) in
+            [(&self.pieces, input.from(variables * SCALAR_WORDS)), (&self.rows, out)]
+        {
+            let (ranges, rows) = (ranges.span(), ranges.span().len() / 2);
+            let out = out.part(0, rows * SCALAR_WORDS);
+            // SAFETY: the caller's promise; `out` has room for each row.
+            unsafe {
+                stream.multiply_rows(
+                    curve,
+                    rows,
+                    rows as u32,
+                    ranges,
+                    terms,
+                    coefficients,
+                    input,
+                    out,
+                )?
+            };
         }
+        Ok(())
     }
 }
 
 pub(super) struct Quotient {
     curve: CurveId,
     log_size: u32,
-    /// Applied in turn. All but the last append their rows to the witness; none means that the host brings the rows.
-    matrices: Vec<DeviceMatrix>,
+    /// Absent if the host brings the rows.
+    matrix: Option<DeviceMatrix>,
     from_domain: Twiddles,
     to_coset: Twiddles,
     from_coset: Option<Twiddles>,
@@ -70,19 +95,19 @@ pub(super) struct Quotient {
 }
 
 impl Quotient {
-    pub fn bytes<F>(domain: &Domain<F>, matrices: &[&Matrix]) -> usize {
+    pub fn bytes<F>(domain: &Domain<F>, matrix: Option<(&Matrix, &Cuts)>) -> usize {
         // Two sets of rows, three polynomials and the twiddles.
         let arrays = if domain.basis == Basis::Coefficients { 8 } else { 7 };
-        let matrix_words =
-            |matrix: &&Matrix| matrix.starts.len() + (1 + SCALAR_WORDS) * matrix.columns.len();
-        4 * (((arrays << domain.log_size) + 2) * SCALAR_WORDS
-            + matrices.iter().map(matrix_words).sum::<usize>())
+        let matrix_words = matrix.map_or(0, |(matrix, cuts)| DeviceMatrix::words(matrix, cuts));
+        4 * ((arrays * ((1 << domain.log_size) + 2)) * SCALAR_WORDS + matrix_words)
     }
 
+    /// It is ready once `stream` has passed.
     pub fn new<E: Curve>(
         stream: &Stream,
+        staging: &mut Staging,
         domain: &Domain<E::ScalarField>,
-        matrices: &[&Matrix],
+        matrix: Option<(&Matrix, &Cuts)>,
     ) -> Result<Self> {
         let Domain { log_size, root, shift, basis } = *domain;
         let twiddles = |root, shift| Twiddles::new::<E>(stream, log_size, root, shift);
@@ -98,15 +123,16 @@ impl Quotient {
         Ok(Self {
             curve: E::ID,
             log_size,
-            matrices: matrices
-                .iter()
-                .map(|matrix| DeviceMatrix::new(stream, matrix))
-                .collect::<Result<_>>()?,
+            matrix: matrix
+                .map(|(matrix, cuts)| DeviceMatrix::new(stream, staging, matrix, cuts))
+                .transpose()?,
             from_domain: twiddles(one / root, one)?,
             to_coset: twiddles(root, shift)?,
             from_coset,
-            scales: stream
-                .resident(&[montgomery_words(&[over_size]), plain_words(&[last_scale])].concat())?,
+            scales: staging.resident(
+                stream,
+                &[&montgomery_words(&[over_size]), &plain_words(&[last_scale])],
+            )?,
             rows: stream.device().allocate((2 * SCALAR_WORDS) << log_size)?,
             polynomials: stream.device().allocate((3 * SCALAR_WORDS) << log_size)?,
         })
@@ -124,23 +150,13 @@ impl Quotient {
         variables: usize,
     ) -> Result<Span> {
         let (curve, log_size, size) = (self.curve, self.log_size, 1 << self.log_size);
-        let (polynomials, after_witness) =
-            (self.polynomials.span(), input.from(variables * SCALAR_WORDS));
-        let rows = if self.matrices.is_empty() {
-            after_witness.part(0, self.rows.span().len())
-        } else {
-            self.rows.span()
-        };
+        let (polynomials, mut rows) = (self.polynomials.span(), self.rows.span());
         let result = self.rows.span().part(0, size * SCALAR_WORDS);
         // SAFETY: the buffers were sized for this domain, and only this stream uses them.
         unsafe {
-            for (index, matrix) in self.matrices.iter().enumerate() {
-                matrix.multiply(
-                    stream,
-                    curve,
-                    input,
-                    if index + 1 < self.matrices.len() { after_witness } else { rows },
-                )?;
+            match &self.matrix {
+                Some(matrix) => matrix.multiply(stream, curve, input, variables, rows)?,
+                None => rows = input.part(variables * SCALAR_WORDS, rows.len()),
             }
             stream.spread_rows(curve, size, log_size, rows, polynomials)?;
             self.from_domain.merge(stream, polynomials)?;

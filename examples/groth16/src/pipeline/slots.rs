@@ -3,54 +3,43 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use rayon::prelude::*;
-
-use crate::device::{Buffer, Pinned, Stream};
+use crate::device::{Buffer, Event, Staging, Stream};
+use crate::msm::Output;
 use crate::{Device, Result};
 
 pub(super) struct Slot {
     pub uploads: Stream,
+    pub uploaded: Event,
+    pub staging: Staging,
     pub input: Buffer,
-    pub results: Pinned,
-    staging: Option<Pinned>,
+    /// In the order of the queries.
+    pub outputs: Vec<Output>,
 }
 
 impl Slot {
     pub fn new(
         device: &Device,
+        staging: Staging,
         input_words: usize,
-        result_words: usize,
-        pinned: bool,
+        outputs: Vec<Output>,
     ) -> Result<Self> {
         Ok(Self {
             uploads: device.stream()?,
+            uploaded: device.event()?,
+            staging,
             input: device.allocate(input_words)?,
-            results: device.pin(result_words)?,
-            staging: pinned.then(|| device.pin(input_words)).transpose()?,
+            outputs,
         })
     }
 
-    /// Starts to copy `words` into the input, at `start`.
+    /// Starts to copy `parts` into the input, end to end. `uploaded` marks their arrival.
     ///
     /// # Safety
     /// The slot's last proof has left the GPU.
-    pub unsafe fn upload(&mut self, start: usize, words: &[u32]) -> Result<()> {
-        let (uploads, input) = (&self.uploads, self.input.span().from(start));
-        let Some(staging) = &mut self.staging else {
-            // SAFETY: the caller's promise; the driver is done with pageable memory when the call returns.
-            return unsafe { uploads.upload(words, input) };
-        };
-        // One core copies more slowly than the bus, so several do, and each piece leaves as soon as it is staged.
-        let piece = 1 << 18;
-        staging[start..][..words.len()]
-            .par_chunks_mut(piece)
-            .zip(words.par_chunks(piece))
-            .enumerate()
-            .try_for_each(|(index, (staged, words))| {
-                staged.copy_from_slice(words);
-                // SAFETY: the caller's promise; the staging memory is next written for the slot's next proof.
-                unsafe { uploads.upload(staged, input.from(index * piece)) }
-            })
+    pub unsafe fn upload(&mut self, parts: &[&[u32]]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.staging.upload(&self.uploads, parts, self.input.span())? };
+        self.uploads.record(&self.uploaded)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Bad input gets an error that names the file and the cause, and leaves no output.
 
+use num_bigint::BigUint;
+
 use crate::support::{BLS12_381, BN254, Folder, patched, section};
 
 const PROVE: &str = "prove circuit.zkey witness.wtns --backend cpu";
@@ -39,6 +41,41 @@ fn bad_keys_are_refused() {
         folder.write("circuit.zkey", bad);
         folder.refuses(PROVE, &["`circuit.zkey`", cause]);
     }
+}
+
+/// `prove` leaves the check of the queries to the device.
+fn finds_bad_points(backend: &str) {
+    let (folder, zkey) = (Folder::with(&BN254), BN254.zkey);
+    // Adding the prime to a coordinate leaves the point on the curve, but unreduced.
+    let prime = BigUint::from_bytes_le(&zkey[section(zkey, 2) + 4..][..32]);
+    let unreduced = |id, offset| {
+        let at = section(zkey, id) + offset;
+        patched(zkey, at, &(BigUint::from_bytes_le(&zkey[at..][..32]) + &prime).to_bytes_le())
+    };
+    let altered = |id, offset| patched(zkey, section(zkey, id) + offset, &[1, 2, 3]);
+    for (bad, cause) in [
+        (unreduced(5, 64), "point 1 of the A query has a coordinate out of range"),
+        (unreduced(7, 96), "point 0 of the B2 query has a coordinate out of range"),
+        (altered(6, 0), "point 0 of the B1 query is not on the curve"),
+        (altered(7, 32), "point 0 of the B2 query is not on the curve"),
+        (altered(8, 32), "point 0 of the C query is not on the curve"),
+        (altered(9, 15 * 64), "point 15 of the H query is not on the curve"),
+    ] {
+        folder.write("circuit.zkey", &bad);
+        let prove = format!("prove circuit.zkey witness.wtns --backend {backend}");
+        folder.refuses(&prove, &["`circuit.zkey`", cause]);
+    }
+}
+
+#[test]
+fn the_kernels_find_bad_points() {
+    finds_bad_points("emulator");
+}
+
+#[test]
+#[ignore = "needs a GPU: cargo xtask gpu-bundle"]
+fn gpu_finds_bad_points() {
+    finds_bad_points("gpu");
 }
 
 #[test]

@@ -58,16 +58,24 @@ fn a_failing_gpu_is_an_error_and_no_fallback() {
     let folder = Folder::with(&BN254);
     folder.write(
         "driver.c",
-        "int cuInit(unsigned flags) { return 803; }\n\
+        "#include <stdlib.h>\n\
+         int cuInit(unsigned flags) { return atoi(getenv(\"CODE\")); }\n\
          int cuGetErrorString(int code, const char** text) { *text = \"system has unsupported display driver\"; return 0; }\n",
     );
     folder.run(&mut Command::new("cc"), "-shared -fPIC driver.c -o libcuda.so", 0);
-    let (_, stderr) = folder.run(
-        Command::new(program()).env("LD_LIBRARY_PATH", folder.path(".")),
-        "prove circuit.zkey witness.wtns",
-        1,
-    );
-    assert_holds(&stderr, &["the GPU failed", "unsupported display driver", "--backend cpu"]);
+    // cudarc's enum lacks all but the first.
+    for code in ["803", "226", "721", "917"] {
+        let (_, stderr) = folder.run(
+            Command::new(program()).env("LD_LIBRARY_PATH", folder.path(".")).env("CODE", code),
+            "prove circuit.zkey witness.wtns",
+            1,
+        );
+        let code = format!("(error {code})");
+        assert_holds(
+            &stderr,
+            &["the GPU failed", "unsupported display driver", &code, "--backend cpu"],
+        );
+    }
     assert!(!folder.path("proof.json").exists());
 }
 

@@ -7,6 +7,7 @@ mod bellperson;
 mod commands;
 mod fuzz;
 mod json;
+mod memory;
 mod msm;
 mod ntt;
 mod proofs;

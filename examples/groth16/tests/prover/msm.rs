@@ -108,6 +108,25 @@ fn generator_multiples<G: Group>(device: &Device, size: usize) {
     assert!(ours.words() == theirs.words());
 }
 
+/// Enough entries for a sort through bins and for long segments: spread evenly, thinly, and all in one bucket.
+fn long_lists(device: &Device, size: usize) {
+    type G = ark_bn254::g1::Config;
+    let (few, random) = (random_points::<G>(61, &Backend::Cpu), random_scalars(size, 2));
+    let points: Vec<_> = few.into_iter().cycle().take(size).collect();
+    let mut msm = Msm::new(device, &Points::new(&points), &for_proofs(1)).unwrap();
+    for (step, others) in [(1, 0u8), (50, 0), (50, 1)] {
+        let scalars: Vec<_> =
+            (0..size).map(|i| if i % step == 0 { random[i] } else { others.into() }).collect();
+        let sum = msm.run(&Scalars::upload(device, &scalars).unwrap()).unwrap();
+        assert_eq!(sum, Projective::msm(&points, &scalars).unwrap(), "{step}, {others}");
+    }
+}
+
+#[test]
+fn long_lists_equal_arkworks() {
+    long_lists(&Device::emulator(), 4001);
+}
+
 #[test]
 fn small_sizes_equal_arkworks() {
     each_group!(sizes(&Device::emulator(), &Backend::Cpu, 3));
@@ -163,6 +182,7 @@ fn gpu_special_cases_equal_arkworks() {
         each_group!(special_cases(&device, &source, size, &for_proofs(proofs)));
     }
     each_group!(special_cases(&device, &source, 10_000, &with_rounds(3)));
+    long_lists(&device, 1_000_003);
 }
 
 #[test]

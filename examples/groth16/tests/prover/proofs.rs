@@ -186,6 +186,21 @@ fn long_rows_are_cut_into_pieces() {
     proves_long_rows(&emulator());
 }
 
+#[test]
+fn files_are_read_in_place_at_any_alignment() {
+    for skip in [0, 1] {
+        let file = |bytes: &[u8]| bytes::Bytes::from([&[0][..skip], bytes].concat()).slice(skip..);
+        let key = circom::read_zkey_in_place::<Bn254>(&file(BN254.zkey)).unwrap();
+        let witness = circom::read_wtns_in_place(&file(BN254.wtns)).unwrap();
+        let prover = Prover::new(&key, &emulator(), &for_proofs(1)).unwrap();
+        // The first proof uploads the points, and the second finds them there.
+        for _ in 0..2 {
+            let proved = prover.prove_witness(&witness).unwrap();
+            assert_eq!(circom::json::write_public(&proved.public), BN254.public);
+        }
+    }
+}
+
 /// Threads keep two proofs each in flight, and abandon some.
 fn threads_share<E: Curve>(device: &Device, log_size: u32) {
     let (backend, circuit) =

@@ -208,5 +208,6 @@ impl Queue<'_> {
 }
 
 fn start<'a, E: Curve>(prover: &'a Prover<E>, job: &Job) -> Result<Pending<'a, E>> {
-    prover.submit(&Input::open(&job.witness)?.read(circom::read_wtns)?, Blinding::random()?)
+    let witness = Input::open(&job.witness)?.read_in_place(circom::read_wtns_in_place)?;
+    prover.submit(&witness, Blinding::random()?)
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use cubuild_groth16::{Error, ErrorKind, Result};
 use memmap2::Mmap;
 use tempfile::NamedTempFile;
@@ -15,16 +16,16 @@ const MOST_PIPED_BYTES: u64 = 256 << 20;
 /// A file's bytes, and its name for errors.
 pub struct Input<'a> {
     path: &'a Path,
-    bytes: Box<dyn AsRef<[u8]> + Sync>,
+    bytes: Bytes,
 }
 
 impl<'a> Input<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
-        let load = || -> Result<Box<dyn AsRef<[u8]> + Sync>> {
+        let load = || -> Result<Bytes> {
             let file = File::open(path)?;
             if file.metadata()?.is_file() {
                 // SAFETY: as with any mapped file, nothing may rewrite it while it is being read.
-                return Ok(Box::new(unsafe { Mmap::map(&file)? }));
+                return Ok(Bytes::from_owner(unsafe { Mmap::map(&file)? }));
             }
             let mut bytes = Vec::new();
             if file.take(MOST_PIPED_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_PIPED_BYTES {
@@ -34,13 +35,18 @@ impl<'a> Input<'a> {
                 ))
                 .hint("save it as a file first"));
             }
-            Ok(Box::new(bytes))
+            Ok(bytes.into())
         };
         Ok(Self { path, bytes: load().map_err(|error| error.in_file(path))? })
     }
 
     pub fn read<T>(&self, reader: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        reader((*self.bytes).as_ref()).map_err(|error| error.in_file(self.path))
+        self.read_in_place(|bytes| reader(bytes))
+    }
+
+    /// For a reader whose result keeps the file mapped.
+    pub fn read_in_place<T>(&self, reader: impl FnOnce(&Bytes) -> Result<T>) -> Result<T> {
+        reader(&self.bytes).map_err(|error| error.in_file(self.path))
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Machine {
     /// What does the arithmetic
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     backend: Choice,
-    /// The most GPU memory to use, such as 4GiB or 600MiB [default: what is free]
+    /// The most GPU memory to use, such as 4GiB or 600MiB [default: what gains speed, of what is free]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     gpu_memory: Option<usize>,
 }
@@ -60,7 +60,12 @@ impl Machine {
                 }
             },
         };
-        backends.iter().for_each(|backend| log::fact("backend", backend));
+        for backend in &backends {
+            if let (Backend::Device(device), Some(cap)) = (backend, self.gpu_memory) {
+                device.limit_memory(cap);
+            }
+            log::fact("backend", backend);
+        }
         Ok(backends)
     }
 

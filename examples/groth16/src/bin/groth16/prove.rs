@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use cubuild_groth16::circom::{self, json};
-use cubuild_groth16::{Curve, Key, Proved, Prover, Result};
+use cubuild_groth16::{Curve, Error, ErrorKind, Key, Proved, Prover, Result};
 
 use crate::files::{self, Input};
 use crate::machine::Machine;
@@ -39,19 +39,28 @@ fn prove<E: Curve>(args: &Args, key: &Input<'_>, witness: &Input<'_>) -> Result<
     let (inputs, backend) = std::thread::scope(|scope| {
         let backend = scope.spawn(|| log::phase("start", || args.machine.open()));
         let inputs = log::phase("read", || {
-            Ok((witness.read(circom::read_wtns::<E>)?, key.read(circom::read_zkey::<E>)?))
+            Ok((
+                witness.read_in_place(circom::read_wtns_in_place::<E>)?,
+                key.read_in_place(circom::read_zkey_in_place::<E>)?,
+            ))
         });
         (inputs, backend.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let ((witness, key), backend) = (inputs?, backend?);
+    let (key_file, ((witness, key), backend)) = (key, (inputs?, backend?));
     describe(&key);
-    let prover = log::phase("load", || Prover::new(&key, &backend, &options))?;
+    // The prover checks the key's points as it takes them. Reading the key in full names the one at fault.
+    let blame = |error: Error| match error.kind() {
+        ErrorKind::Input => key_file.read(circom::read_zkey::<E>).err().unwrap_or(error),
+        _ => error,
+    };
+    let prover = log::phase("load", || Prover::new(&key, &backend, &options)).map_err(blame)?;
     if prover.tables().iter().any(|(_, table)| table.streamed_chunks.is_some()) {
         log::line(
             "note: the key does not fit in GPU memory, so it streams in chunks, which is slower",
         );
     }
-    let proved = prover.prove_witness(&witness).map_err(|error| error.in_file(&args.witness))?;
+    let proved =
+        prover.prove_witness(&witness).map_err(|error| blame(error).in_file(&args.witness))?;
     let timings = proved.timings;
     log::time("submit", timings.submit);
     log::time("compute", timings.compute);
@@ -60,7 +69,7 @@ fn prove<E: Curve>(args: &Args, key: &Input<'_>, witness: &Input<'_>) -> Result<
     write(&proved, &args.proof, &args.public)?;
     log::time("total", started.elapsed());
     // The process is about to end, which frees gigabytes faster than their destructors would.
-    std::mem::forget((prover, key, backend));
+    std::mem::forget((prover, key, witness, backend));
     Ok(())
 }
 

@@ -106,7 +106,11 @@ impl Bench<'_> {
             (format!("G{} MSM", G::ID.degree), random_scalars(1 << self.log_size, 1));
         let points = Points::<G>::multiples_of_generator(&logarithms, self.backend)?;
         let mut on_device = match self.backend {
-            Backend::Device(device) => Some((device, Msm::new(device, &points, &self.options)?)),
+            Backend::Device(device) => {
+                // The table must leave room for the scalars.
+                let _room = Scalars::upload(device, &logarithms)?;
+                Some((device, Msm::new(device, &points, &self.options)?))
+            }
             Backend::Cpu => None,
         };
         let table = on_device.as_ref().map(|(_, msm)| msm.table());
