@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use cubuild_groth16::circom::{self, json};
-use cubuild_groth16::{Backend, Blinding, Curve, Key, Options, Prover, Result};
+use cubuild_groth16::{Backend, Curve, Key, Options, Prover, Result};
 use hyper::body::Bytes;
 
 use crate::files::Input;
@@ -90,21 +90,18 @@ pub struct Answer {
 
 /// A [`Prover`] on either curve.
 pub trait AnyProver: Send + Sync {
-    fn prove_file(&self, wtns: &[u8]) -> Result<Answer>;
+    fn prove_file(&self, wtns: &Bytes) -> Result<Answer>;
 
     /// Whether the key's points did not fit, and go up for each proof.
     fn streams(&self) -> bool;
 }
 
 impl<E: Curve> AnyProver for Prover<E> {
-    fn prove_file(&self, wtns: &[u8]) -> Result<Answer> {
+    fn prove_file(&self, wtns: &Bytes) -> Result<Answer> {
         let started = Instant::now();
-        let witness = circom::read_wtns(wtns)?;
+        let witness = circom::read_wtns_in_place(wtns)?;
         let parse = started.elapsed();
-        let pending = self.submit(&witness, Blinding::random()?)?;
-        // Freed while the GPU works.
-        drop(witness);
-        let proved = pending.wait()?;
+        let proved = self.prove_witness(&witness)?;
         let (proof, public) =
             (json::write_proof(&proved.proof), json::write_public(&proved.public));
         Ok(Answer {

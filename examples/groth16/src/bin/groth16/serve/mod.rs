@@ -68,7 +68,8 @@ pub fn run(args: &Args) -> Result<()> {
         timeout: Duration::from_secs(args.timeout.into()),
     };
     let mut options = args.machine.options(usize::MAX);
-    options.progress = None;
+    // The devices hold the cap, for all keys together.
+    (options.gpu_memory, options.progress) = (None, None);
     // Further threads only verify, and need no witness on the GPU.
     options.in_flight = limits.threads.min(4);
     // A failed GPU may never return from a destructor, so the service is left to the end of the process.

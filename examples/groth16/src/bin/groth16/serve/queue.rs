@@ -3,7 +3,6 @@
 //! A request takes its place only when its body is whole. Until then it is charged for the bytes that it has sent, so
 //! clients that stall keep nobody out.
 
-use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -77,10 +76,8 @@ impl Body<'_> {
     }
 }
 
-impl Deref for Body<'_> {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
+impl AsRef<[u8]> for Body<'_> {
+    fn as_ref(&self) -> &[u8] {
         &self.bytes
     }
 }
@@ -111,6 +108,6 @@ mod tests {
         drop(bodies);
         let mut body = queue.start_upload(2048).ok().unwrap();
         assert!(body.push(&[1, 2]).is_ok());
-        assert_eq!(*body, [1, 2]);
+        assert_eq!(body.as_ref(), [1, 2]);
     }
 }

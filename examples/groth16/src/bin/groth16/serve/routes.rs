@@ -6,6 +6,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, StatusCode};
+use tokio::task::spawn_blocking;
 
 use super::keys::ServedKey;
 use super::queue::Body;
@@ -149,8 +150,8 @@ async fn prove(
         return Err(wrong_size(key, size));
     }
     let _accepted = service.accept()?;
-    let mut body = service.queue.start_upload(key.witness_bytes)?;
-    tokio::time::timeout(service.timeout, receive(key, incoming, &mut body)).await.map_err(
+    let body = service.queue.start_upload(key.witness_bytes)?;
+    let body = tokio::time::timeout(service.timeout, receive(key, incoming, body)).await.map_err(
         |_| {
             let limit = service.timeout.as_secs();
             Refusal::new(StatusCode::REQUEST_TIMEOUT, format_args!("the body took over {limit} s"))
@@ -163,17 +164,28 @@ async fn prove(
     Ok(json)
 }
 
-/// A chunked body announces no size, so it is measured as it comes.
-async fn receive(key: &ServedKey, from: &mut Incoming, body: &mut Body<'_>) -> Result<(), Refusal> {
+/// Reads a body. A chunked one announces no size, so it is measured as it comes.
+async fn receive(
+    key: &ServedKey,
+    from: &mut Incoming,
+    body: Body<'static>,
+) -> Result<Body<'static>, Refusal> {
+    // Copying a chunk takes as long as reading one, so another thread does it meanwhile.
+    let (mut size, mut copying) = (0, spawn_blocking(|| Ok::<_, Refusal>(body)));
     while let Some(frame) = from.frame().await {
         let frame = frame.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;
         let chunk = frame.into_data().unwrap_or_default();
-        if body.len() + chunk.len() > key.witness_bytes {
-            return Err(wrong_size(key, (body.len() + chunk.len()) as u64));
+        size += chunk.len();
+        if size > key.witness_bytes {
+            break;
         }
-        body.push(&chunk)?;
+        let mut body = copying.await.map_err(Refusal::internal)??;
+        copying = spawn_blocking(move || body.push(&chunk).map(|()| body));
     }
-    if body.len() == key.witness_bytes { Ok(()) } else { Err(wrong_size(key, body.len() as u64)) }
+    if size != key.witness_bytes {
+        return Err(wrong_size(key, size as u64));
+    }
+    copying.await.map_err(Refusal::internal)?
 }
 
 fn wrong_size(ServedKey { name, witness_bytes, .. }: &ServedKey, size: u64) -> Refusal {

@@ -38,6 +38,12 @@ pub async fn run(socket: TcpSocket, service: &'static Service) -> Result<()> {
     let listener = socket.listen(1024).with_context(|| format!("cannot listen on `{address}`"))?;
     log::fact("serving", format_args!("http://{address}"));
 
+    tokio::spawn(async {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            _ = tokio::task::spawn_blocking(|| service.check_devices()).await;
+        }
+    });
     let stopped = async {
         signals.next().await;
         service.stop();

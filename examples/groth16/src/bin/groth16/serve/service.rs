@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use cubuild_groth16::{Backend, Error, ErrorKind, Options};
+use hyper::body::Bytes;
 use tokio::sync::{Semaphore, watch};
 
 use super::access::Token;
@@ -12,7 +13,7 @@ use super::keys::ServedKey;
 use super::metrics::Metrics;
 use super::queue::{Body, Queue};
 use super::refusal::Refusal;
-use super::worker::Worker;
+use super::worker::{self, Worker};
 
 pub struct Limits {
     pub queue: usize,
@@ -66,12 +67,15 @@ impl Service {
         token: Option<Token>,
     ) -> anyhow::Result<Self> {
         let (keys, metrics): (&[ServedKey], _) = (keys.leak(), Metrics::new()?);
-        let lane = |(index, backend)| Lane {
-            worker: Worker::new(index, backend, options, keys, &metrics),
-            threads: Semaphore::new(limits.threads),
-            assigned: AtomicUsize::new(0),
+        let lane = |(index, backend)| {
+            Ok(Lane {
+                worker: Worker::new(index, backend, options, keys, &metrics)?,
+                threads: Semaphore::new(limits.threads),
+                assigned: AtomicUsize::new(0),
+            })
         };
-        let lanes: Vec<Lane> = backends.into_iter().enumerate().map(lane).collect();
+        let lanes: Vec<Lane> =
+            backends.into_iter().enumerate().map(lane).collect::<Result<_, Error>>()?;
         let workers = || lanes.iter().map(|lane| &lane.worker);
         // Every key gets one place before any gets a second.
         for (key, ServedKey { name, .. }) in keys.iter().enumerate() {
@@ -124,6 +128,13 @@ impl Service {
         });
     }
 
+    /// Finds the fault of a GPU that no request is using.
+    pub fn check_devices(&self) {
+        let errors =
+            self.lanes.iter().filter_map(|lane| worker::available(&lane.worker.backend).err());
+        errors.for_each(|error| self.fail_on_fault(&error));
+    }
+
     /// After a fault CUDA refuses every call of the process, so only a new process can prove again.
     fn fail_on_fault(&self, error: &Error) {
         if error.kind() == ErrorKind::Gpu {
@@ -148,7 +159,9 @@ impl Service {
         let proving = tokio::task::spawn_blocking(move || {
             // A proof cannot be interrupted, so it keeps these even if its client leaves.
             let _held = (place, assignment, thread);
-            lane.worker.prove(key, &body).inspect_err(|error| self.fail_on_fault(error))
+            lane.worker
+                .prove(key, &Bytes::from_owner(body))
+                .inspect_err(|error| self.fail_on_fault(error))
         });
         let answer = proving.await.map_err(|_| Refusal::internal("the prover panicked"))??;
         answer.phases.iter().for_each(|&(phase, time)| self.metrics.observe(name, phase, time));

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use cubuild_groth16::{Backend, ErrorKind, Options, Result};
+use hyper::body::Bytes;
 use prometheus::{IntCounter, IntGauge};
 
 use super::keys::{Answer, AnyProver, ServedKey};
@@ -27,6 +28,14 @@ impl Usage {
 }
 
 type Loaded = Option<Box<dyn AnyProver>>;
+
+/// The bytes that new keys may take. A GPU that has failed gives an error.
+pub fn available(backend: &Backend) -> Result<usize> {
+    match backend {
+        Backend::Cpu => Ok(usize::MAX),
+        Backend::Device(device) => device.available(),
+    }
+}
 
 fn if_it_fits(attempt: Result<Box<dyn AnyProver>>) -> Result<Loaded> {
     match attempt {
@@ -74,8 +83,6 @@ impl Entry {
 pub struct Worker {
     pub backend: Backend,
     options: Options,
-    /// The memory that all keys share.
-    room: usize,
     /// In the order of the service's keys.
     entries: Vec<Entry>,
     /// Held while keys come and go: each load plans for the memory that is free.
@@ -90,8 +97,8 @@ impl Worker {
         options: &Options,
         keys: &'static [ServedKey],
         metrics: &Metrics,
-    ) -> Self {
-        let (device, room) = (index.to_string(), options.gpu_memory.unwrap_or(usize::MAX));
+    ) -> Result<Self> {
+        let (device, room) = (index.to_string(), available(&backend)?);
         let all: usize = keys.iter().map(|key| key.witness_bytes).sum();
         let entry = |key: &'static ServedKey| Entry {
             key,
@@ -103,14 +110,13 @@ impl Worker {
             loads: metrics.loads.with_label_values(&[&key.name, &device]),
             evictions: metrics.evictions.with_label_values(&[&key.name, &device]),
         };
-        Self {
+        Ok(Self {
             backend,
             options: options.clone(),
-            room,
             entries: keys.iter().map(entry).collect(),
             loading: Mutex::new(()),
             memory: metrics.gpu_memory.with_label_values(&[&device]),
-        }
+        })
     }
 
     pub fn holds(&self, key: usize) -> bool {
@@ -125,7 +131,7 @@ impl Worker {
     }
 
     /// Proves a witness file, and loads its key first if that has given way.
-    pub fn prove(&self, key: usize, wtns: &[u8]) -> Result<Answer> {
+    pub fn prove(&self, key: usize, wtns: &Bytes) -> Result<Answer> {
         let entry = &self.entries[key];
         entry.used(1.0);
         let mut prover = entry.read();
@@ -168,12 +174,11 @@ impl Worker {
 
     fn prepare(&self, key: usize) -> Result<Box<dyn AnyProver>> {
         let (entry, mut options) = (&self.entries[key], self.options.clone());
-        let left = self.room.saturating_sub(self.allocated());
+        let left = available(&self.backend)?;
         loop {
             let share = entry.share.load(Ordering::Relaxed);
             if share >= left {
-                options.gpu_memory = self.options.gpu_memory.map(|_| left);
-                return entry.key.key.load(&self.backend, &options);
+                return entry.key.key.load(&self.backend, &self.options);
             }
             options.gpu_memory = Some(share);
             match if_it_fits(entry.key.key.load(&self.backend, &options))? {
