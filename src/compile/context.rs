@@ -1,5 +1,6 @@
 //! What all the sources of one job share while they build.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -36,6 +37,8 @@ pub struct Context<'a> {
     pub launcher_failed: AtomicBool,
     pub notes: Mutex<Vec<String>>,
     pub watchdog: Watchdog,
+    /// The files that flags name.
+    named: Mutex<BTreeSet<PathBuf>>,
     contents: Memo<String>,
     host_identity: OnceLock<String>,
 }
@@ -62,6 +65,7 @@ impl<'a> Context<'a> {
             launcher_failed: AtomicBool::new(false),
             notes: Mutex::default(),
             watchdog: Watchdog::start(scratch),
+            named: Mutex::default(),
             contents: Memo::default(),
             host_identity: OnceLock::new(),
         };
@@ -118,10 +122,16 @@ impl<'a> Context<'a> {
     pub fn named_files(&self, paths: &[String]) -> String {
         let line = |path: &String| {
             self.watch(path);
+            lock(&self.named).insert(path.into());
             let digest = self.content(&self.job.checkout().join(path));
             format!("{} {digest}\n", self.paths().normalize(path))
         };
         paths.iter().map(line).collect()
+    }
+
+    /// Whether one of those files may be newer than the digest that keys have for it.
+    pub fn named_file_changed(&self) -> bool {
+        lock(&self.named).iter().any(|file| self.edits.has_changed(file, self.started))
     }
 
     /// The searches so far.

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::context::Context;
 use crate::error::{Error, Result};
-use crate::nvcc::Flags;
-use crate::nvcc::options::{Role, Tool};
+use crate::nvcc::options::Role;
 use crate::util::files;
 use crate::util::memo::lock;
 
@@ -28,11 +27,8 @@ impl DeviceLibraries {
     /// Finds them as nvlink would: in the user's folders, and then in the toolkit's.
     pub fn find(context: &Context<'_>) -> Result<Self> {
         let (job, flags, mut found) = (context.job, &context.job.link_flags, Self::default());
-        // nvlink spells `-l` and `-L` as nvcc does.
-        let of_nvlink = Flags::read_only(&flags.values(Role::Forward(Tool::Nvlink)))?;
-        let values = |role| [flags.values(role), of_nvlink.values(role)].concat();
-        let folders = values(Role::LibraryFolder);
-        let names = values(Role::Library);
+        let folders = flags.link_values(Role::LibraryFolder);
+        let names = flags.link_values(Role::Library);
         if !names.is_empty() {
             // A library that appears in an earlier folder is taken instead.
             lock(context.job.watched).extend(folders.iter().cloned());
@@ -54,7 +50,7 @@ impl DeviceLibraries {
         if context.scratch.join(FOLDER).exists() {
             found.args.push(format!("-L{FOLDER}"));
         }
-        for (index, path) in values(Role::LinkInput).iter().enumerate() {
+        for (index, path) in flags.values(Role::LinkInput).iter().enumerate() {
             let extension = Path::new(path).extension().unwrap_or_default().to_string_lossy();
             let link = found.add(context, path, &format!("input-{index}.{extension}"))?;
             found.args.push(link.to_string_lossy().into_owned());

@@ -81,8 +81,7 @@ pub fn run(context: &Context<'_>, inputs: &[String]) -> Result<(String, String)>
         hints::explain(error, job.toolkit, &failure)
     })?;
     let linked = files::read(&context.scratch.join(output))?;
-    // A library that was replaced during the link may not be the one in the key.
-    if reusable && context.edits.find(context.started, context.scratch, &[]).is_none() {
+    if reusable && !context.named_file_changed() {
         let parts = [Part::new("messages", messages.as_str()), Part::new("linked", linked)];
         context.cache.put(key, &parts);
     }

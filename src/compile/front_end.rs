@@ -29,16 +29,13 @@ pub fn run(source: &Compilation<'_>, dryrun: &Dryrun, index: usize) -> Result<Tu
     }
     let own_id = own_id_file(step);
     if !source.has(&own_id) {
-        let dependence = || {
-            Ok(if module_id::depends_on_path(&source.dir, step, &own_id)? {
-                source
-                    .dir
-                    .paths
-                    .dependence_of(source.dir.unit.source.as_bytes())
-                    .max(PathDependence::Checkout)
-            } else {
-                PathDependence::None
-            })
+        let dir = &source.dir;
+        let dependence = || match module_id::depends_on_path(dir, step, &own_id)? {
+            true => Ok(dir
+                .paths
+                .dependence_of(dir.unit.source.as_bytes())
+                .max(PathDependence::Checkout)),
+            false => Ok(PathDependence::None),
         };
         step::run(source, &with_id_file(step, &own_id, true), &dependence)?;
     }

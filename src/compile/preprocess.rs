@@ -54,7 +54,7 @@ pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
     pass.search.add_twins(&mut read);
     let normalized = dir.paths.normalize_markers(&text);
     let run = Run { result: blake3::hash(&normalized), messages, read };
-    if context.cache.is_on() && dir.inputs.untracked().is_none() {
+    if context.cache.is_on() && dir.inputs.untracked().is_none() && !context.named_file_changed() {
         let dependence = dir.paths.dependence_of(&normalized);
         pass.manifest().add(&run, dependence, pass.reads_list(&run.read), context.started);
     }

@@ -59,7 +59,8 @@ pub fn run(source: &Compilation<'_>) -> Result<()> {
     let parts = collect_outputs(source, &call.kept)?;
     let result = digest_of(parts.iter().map(|part| format!("{} {}", part.name, part.digest)));
     let run = Run { result, messages, read };
-    if !assembler::track(dir) && !dir.inputs.may_embed_files() && untracked.is_none() {
+    let embeds = assembler::track(dir) || dir.inputs.may_embed_files();
+    if !embeds && untracked.is_none() && !context.named_file_changed() {
         cache.put(result, &parts);
         manifest.add(&run, PathDependence::CheckoutAndOutDir, false, context.started);
     }

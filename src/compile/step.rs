@@ -70,7 +70,7 @@ pub fn run(
                 messages
             },
             dependence: dependence()?.max(least),
-            is_cacheable: !untracked && !embeds,
+            is_cacheable: !untracked && !embeds && !dir.context.named_file_changed(),
         })
     })
 }

@@ -166,6 +166,18 @@ fn forward(mut arg: Arg, tool: Tool, files: &mut OptionsFiles<'_>) -> Result<Arg
     Ok(arg)
 }
 
+/// The values of one option among another tool's `words`, where that tool spells it as nvcc does.
+pub(super) fn values_among(words: &[String], role: Role) -> Vec<String> {
+    let (mut values, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.next() {
+        if let Some((_, attached)) = recognize(word).filter(|(spec, _)| spec.3 == role) {
+            let list = attached.or_else(|| words.next().map(String::as_str));
+            values.extend(items(list.unwrap_or_default(), role));
+        }
+    }
+    values
+}
+
 /// NVIDIA's other tools spell `--options-file` as nvcc does.
 fn tool_words(words: &[String], files: &mut OptionsFiles<'_>) -> Result<Vec<String>> {
     let (mut expanded, mut words) = (Vec::new(), words.iter());

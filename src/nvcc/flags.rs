@@ -38,12 +38,6 @@ impl Flags {
         Self::new(&command_line::parse(texts, &mut OptionsFiles::unread())?)
     }
 
-    /// Parses the words of a tool that spells its options as nvcc does, and judges none.
-    pub fn read_only(words: &[String]) -> Result<Self> {
-        let passed = command_line::parse(words, &mut OptionsFiles::unread())?;
-        Ok(Self { passed, ..Self::default() })
-    }
-
     /// An option that chooses the output, or would make the plan untrue, is an error.
     pub fn new(args: &[Arg]) -> Result<Self> {
         let mut flags = Self::default();
@@ -125,6 +119,12 @@ impl Flags {
     pub fn values(&self, role: Role) -> Vec<String> {
         let args = self.passed.iter().filter(|arg| arg.role == role);
         args.flat_map(|arg| &arg.values).cloned().collect()
+    }
+
+    /// The same for `-l` or `-L`, with those behind `-Xnvlink`.
+    pub fn link_values(&self, role: Role) -> Vec<String> {
+        let of_nvlink = command_line::values_among(&self.values(Role::Forward(Tool::Nvlink)), role);
+        [self.values(role), of_nvlink].concat()
     }
 
     /// The words for nvcc, less the options with a role in `left_out`.
@@ -237,6 +237,13 @@ mod tests {
         );
         assert_eq!(pairs("-gencode=code=sm_86,arch=compute_80"), "80>sm_86");
         assert_eq!(parse("-arch native").unwrap().keywords, ["native"]);
+    }
+
+    #[test]
+    fn libraries_are_found_among_nvlinks_own_options() {
+        let flags = parse("-la -Xnvlink -Werror,-lb,--library,c,-lto,-L=d").unwrap();
+        assert_eq!(flags.link_values(Role::Library), ["a", "b", "c"]);
+        assert_eq!(flags.link_values(Role::LibraryFolder), ["d"]);
     }
 
     #[test]
