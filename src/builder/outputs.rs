@@ -170,6 +170,11 @@ fn run(
         let produced = publish::produce(&pipeline, &plan, name, to);
         directives.watch(lock(&pipeline.watched).iter().map(PathBuf::from));
         let produced = produced?;
+        if pipeline.request.flags.rdc
+            && !pipeline.flags.for_link()?.link_values(Role::Library).is_empty()
+        {
+            directives.extend(vec!["rerun-if-env-changed=LIBRARY_PATH".to_owned()]);
+        }
         shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
         let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
         let linked = linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));

@@ -116,8 +116,11 @@ fn unit(
 ) -> Result<Unit> {
     let (source, name) = &pipeline.sources[index];
     let language = pipeline.language(index)?;
-    let mut host_flags = host_flags(pipeline, language, host);
     let mut flags = with_settings(pipeline, pipeline.flags.of_source(index)?);
+    // nvcc passes nothing on for `-O0`, so the profile's level would stand.
+    let is_unoptimised = flags.values(Role::Optimize).last().is_some_and(|level| level == "0");
+    let level = if is_unoptimised { "0" } else { &pipeline.facts.cargo.opt_level };
+    let mut host_flags = host_flags(pipeline, language, host, level);
     settle_standard(pipeline, language, &mut flags, &mut host_flags)?;
     if host.family != Family::Msvc {
         let given = [host_flags.clone(), flags.for_preprocessor()].concat();
@@ -177,7 +180,12 @@ fn with_settings(pipeline: &Pipeline<'_>, mut flags: Flags) -> Flags {
     flags
 }
 
-fn host_flags(pipeline: &Pipeline<'_>, language: Language, host: &HostCompiler) -> Vec<String> {
+fn host_flags(
+    pipeline: &Pipeline<'_>,
+    language: Language,
+    host: &HostCompiler,
+    level: &str,
+) -> Vec<String> {
     let cargo = &pipeline.facts.cargo;
     let is_library = pipeline.request.output == Output::Library;
     let mut flags: Vec<String> = Vec::new();
@@ -187,14 +195,14 @@ fn host_flags(pipeline: &Pipeline<'_>, language: Language, host: &HostCompiler) 
             ["/Zc:preprocessor", "/utf-8", if cargo.static_crt { "/MT" } else { "/MD" }]
                 .map(String::from),
         );
-        let level = match cargo.opt_level.as_str() {
+        let level = match level {
             "0" => "/Od",
             "1" | "s" | "z" => "/O1",
             _ => "/O2",
         };
         flags.extend(is_library.then(|| level.to_owned()));
     } else if is_library {
-        flags.extend([format!("-O{}", cargo.opt_level.replace('z', "s")), "-fPIC".to_owned()]);
+        flags.extend([format!("-O{}", level.replace('z', "s")), "-fPIC".to_owned()]);
     }
     let from_variables =
         if language == Language::C { &pipeline.flags.c } else { &pipeline.flags.cxx };
@@ -238,7 +246,16 @@ fn overrides(given: &[String], language: Language) -> Vec<&'static str> {
     // nvcc's generated code has line markers that the standard does not allow.
     let pedantic =
         language == Language::Cuda && args.iter().any(|arg| arg.option.contains("pedantic"));
-    [lto.then_some("-fno-lto"), pedantic.then_some("-Wno-pedantic")].into_iter().flatten().collect()
+    // The `.dwo` file would stay behind in the scratch folder.
+    let splits = args.iter().any(|arg| arg.option.starts_with("-gsplit-dwarf"));
+    [
+        lto.then_some("-fno-lto"),
+        splits.then_some("-gno-split-dwarf"),
+        pedantic.then_some("-Wno-pedantic"),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// `17`, `C++17` and `gnu++17` as nvcc spells them.

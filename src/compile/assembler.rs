@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use super::workdir::Workdir;
 use crate::detect::Family;
 use crate::nvcc::depfile;
+use crate::util::text;
 
 const DEPFILE: &str = "assembler.d";
 
@@ -20,6 +22,20 @@ pub fn flags(dir: &Workdir<'_>) -> Vec<String> {
         }
         Family::Clang | Family::Msvc => Vec::new(),
     }
+}
+
+/// Looks for such a directive in `preprocessed`, where macros are expanded but strings are not yet
+/// joined. Returns whether that changes [`flags`].
+pub fn notice(dir: &Workdir<'_>, preprocessed: &Path) -> bool {
+    if dir.context.job.host.family != Family::Clang || dir.inputs.may_embed_files() {
+        return false;
+    }
+    let text = text::from_bytes(fs::read(preprocessed).unwrap_or_default());
+    let with_strings = text.lines().filter(|line| !line.starts_with('#') && line.contains('"'));
+    let joined = with_strings.collect::<String>().replace([' ', '"'], "").to_ascii_lowercase();
+    let embeds = joined.contains(".incbin") || joined.contains(".include\\");
+    dir.inputs.embeds_files.fetch_or(embeds, Ordering::Relaxed);
+    embeds
 }
 
 /// Watches the files on the list. Returns whether there are any, so that the object is not cached.

@@ -19,16 +19,19 @@ pub struct DeviceLibraries {
     pub args: Vec<String>,
     /// Each file's name and digest, for the key.
     pub digests: Vec<String>,
-    /// Whether one is a thin archive, whose members are further files.
+    /// Whether one was not found, or is a thin archive, whose members are further files.
     pub is_untracked: bool,
 }
 
 impl DeviceLibraries {
-    /// Finds them as nvlink would: in the user's folders, and then in the toolkit's.
+    /// Finds them as nvlink would: in the flags' folders, the toolkit's, and those of `LIBRARY_PATH`.
     pub fn find(context: &Context<'_>) -> Result<Self> {
         let (job, flags, mut found) = (context.job, &context.job.link_flags, Self::default());
         let folders = flags.link_values(Role::LibraryFolder);
         let names = flags.link_values(Role::Library);
+        let last_folders = job.facts.variables.library_path.iter();
+        let last_folders: Vec<String> =
+            last_folders.map(|it| it.to_string_lossy().into_owned()).collect();
         if !names.is_empty() {
             // A library that appears in an earlier folder is taken instead.
             lock(context.job.watched).extend(folders.iter().cloned());
@@ -37,14 +40,20 @@ impl DeviceLibraries {
             let usual =
                 if job.is_on_windows() { format!("{name}.lib") } else { format!("lib{name}.a") };
             let name = name.strip_prefix(':').unwrap_or(&usual);
-            let own =
-                job.existing(folders.iter().map(|folder| format!("{folder}/{name}")).collect());
-            match own.first() {
-                Some(path) => found.add(context, path, name).map(drop)?,
-                None => {
-                    let places = job.toolkit.lib.iter().map(|folder| folder.join(name));
-                    found.digests.extend(places.map(|place| context.content(&place)));
+            let find = |folders: &[String]| {
+                job.existing(folders.iter().map(|folder| format!("{folder}/{name}")).collect())
+                    .into_iter()
+                    .next()
+            };
+            let of_toolkit =
+                job.toolkit.lib.iter().map(|folder| folder.join(name)).find(|file| file.is_file());
+            match (find(&folders), of_toolkit, find(&last_folders)) {
+                (None, Some(file), _) => found.digests.push(context.content(&file)),
+                (Some(path), ..) | (_, _, Some(path)) => {
+                    found.add(context, &path, name).map(drop)?
                 }
+                // nvlink may know of a place that is not searched here.
+                (None, None, None) => found.is_untracked = true,
             }
         }
         if context.scratch.join(FOLDER).exists() {

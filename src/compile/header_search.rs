@@ -10,12 +10,13 @@ use crate::error::Result;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Phase, Step};
 use crate::nvcc::host::{self, HostArg, HostRole};
+use crate::util::text::join;
 use crate::util::words;
 
 /// The search of a preprocessing `step` with `args`, and the digest of the compiler's answer.
 pub fn of_step(dir: &Workdir<'_>, step: &Step, args: &[String]) -> Result<(Arc<Search>, Digest)> {
     let is_needless = |arg: &HostArg<'_>| match arg.role {
-        HostRole::Macro | HostRole::Forced | HostRole::Depfile => true,
+        HostRole::Macro | HostRole::Forced | HostRole::Depfile | HostRole::SideFiles => true,
         HostRole::Untracked => arg.option != "-B" && !arg.option.starts_with("-f"),
         _ => arg.option == "-o" || arg.option == dir.unit.source,
     };
@@ -23,7 +24,15 @@ pub fn of_step(dir: &Workdir<'_>, step: &Step, args: &[String]) -> Result<(Arc<S
     probe.extend(["-dM", "-Wp,-v", "/dev/null"].map(String::from));
     dir.context.searches.get(&probe.join("\0"), || {
         let answer = dir.context.probe(dir.command(step, &probe).env("LC_ALL", "C"));
-        let answer = answer.map_err(|failure| dir.fail("the host compiler", &failure))?;
+        let answer = answer.map_err(|mut failure| {
+            let is_answer = |line: &&str| {
+                line.starts_with(['#', ' '])
+                    || line.starts_with("ignoring ")
+                    || line.starts_with("End of search")
+            };
+            failure.output = join(failure.output.lines().filter(|line| !is_answer(line)), "\n");
+            dir.fail("the host compiler", &failure)
+        })?;
         // The order of the macros varies from run to run.
         let (mut macros, search): (Vec<&str>, Vec<&str>) =
             answer.lines().partition(|line| line.starts_with("#define"));

@@ -17,7 +17,7 @@ pub struct Inputs<'a> {
     user_files: Mutex<BTreeMap<String, Digest>>,
     /// The digest of the host compiler's built-in macros under this source's flags.
     pub(super) host_setup: Mutex<String>,
-    embeds_files: AtomicBool,
+    pub(super) embeds_files: AtomicBool,
 }
 
 impl<'a> Inputs<'a> {

@@ -13,6 +13,7 @@ use crate::nvcc::options::Role;
 use crate::nvcc::{Language, depfile, intermediates};
 use crate::plan::Output;
 use crate::util::files;
+use crate::util::process::Failure;
 
 pub const LABEL: &str = "nvcc";
 
@@ -43,7 +44,16 @@ impl<'a> Call<'a> {
         let run = |flags: Vec<String>, output: &str, more: &[&Path]| {
             let mut nvcc = command::nvcc(job);
             nvcc.args(flags).args(more).arg("-o").arg(dir.folder.join(output)).args(&self.args);
-            dir.context.run(&mut nvcc).map_err(|failure| dir.fail(LABEL, &failure))
+            if job.output == Output::Library {
+                nvcc.args(assembler::flags(dir).iter().flat_map(|flag| for_host(flag, false)));
+            }
+            let ran = dir.context.run(&mut nvcc).map(|messages| self.without_aliases(messages));
+            ran.map_err(|failure| {
+                dir.fail(
+                    LABEL,
+                    &Failure { output: self.without_aliases(failure.output), ..failure },
+                )
+            })
         };
         let rule = dir.folder.join("unit.d");
         let mut more = vec!["--keep".as_ref(), "--keep-dir".as_ref(), &*self.kept];
@@ -68,6 +78,13 @@ impl<'a> Call<'a> {
         Ok((messages, read))
     }
 
+    fn without_aliases(&self, text: String) -> String {
+        // `source.cu` starts with `source`, and comes later.
+        self.aliases.iter().rev().fold(text, |text, (link, original)| {
+            text.replace(&*link.to_string_lossy(), &shown_as(original))
+        })
+    }
+
     /// `None` for what is no file of the user's or the system's.
     fn as_the_user_spells(&self, listed: String) -> Option<String> {
         let (path, text) =
@@ -89,9 +106,9 @@ impl<'a> Call<'a> {
         let windows = job.is_on_windows();
         self.args.push(format!("-I{}", self.dir.context.header_folder(unit.header).display()));
         let (source, mut safe_source) = (Path::new(&unit.source), unit.source.clone());
-        if !windows && !files::is_plain_path(source) {
+        if !windows && !survives(source) {
             let folder = self.alias(source.parent().unwrap_or(source), "source")?;
-            let name = source.file_name().map(Path::new).filter(|name| files::is_plain_path(name));
+            let name = source.file_name().map(Path::new).filter(|name| survives(name));
             safe_source = match name {
                 Some(name) => format!("{folder}/{}", name.display()),
                 None => self.alias(source, &format!("source.{}", unit.language.extension()))?,
@@ -99,7 +116,7 @@ impl<'a> Call<'a> {
             self.args.extend(name.is_none().then(|| format!("-I{folder}")));
         }
         for (index, folder) in job.includes.iter().enumerate() {
-            let safe = match (windows, files::is_plain_path(folder.as_ref())) {
+            let safe = match (windows, survives(folder.as_ref())) {
                 (true, _) if folder.contains(',') => format!("\"{folder}\""),
                 (false, false) => self.alias(folder.as_ref(), &format!("include-{index}"))?,
                 _ => folder.clone(),
@@ -158,10 +175,26 @@ impl<'a> Call<'a> {
                 (!windows)
                     .then(|| format!("-fdebug-prefix-map={}=.", dir.context.scratch.display())),
             );
-            flags.extend(assembler::flags(dir));
         }
+        let map = |(link, original): &(PathBuf, PathBuf)| {
+            format!("-ffile-prefix-map={}={}", link.display(), shown_as(original))
+        };
+        flags.extend(self.aliases.iter().map(map));
         self.args.extend(
             flags.iter().chain(&dir.unit.host_flags).flat_map(|flag| for_host(flag, windows)),
         );
+    }
+}
+
+/// nvcc quotes the paths of sources and include folders, so these may hold spaces too.
+fn survives(path: &Path) -> bool {
+    files::is_plain_path(path.to_string_lossy().replace([' ', '(', ')'], "").as_ref())
+}
+
+fn shown_as(original: &Path) -> String {
+    if original.as_os_str().is_empty() {
+        ".".to_owned()
+    } else {
+        original.to_string_lossy().into_owned()
     }
 }

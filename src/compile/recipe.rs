@@ -260,6 +260,8 @@ fn fit_host_source(dryrun: &mut Dryrun) -> Option<()> {
     let mut preprocess = Step { phase: Phase::Preprocess(None), ..compile.clone() };
     *preprocess.args.iter_mut().find(|arg| *arg == "-c")? = "-E".to_owned();
     preprocess.rename(intermediates::OBJECT, intermediates::HOST_PASS);
+    // Only a first header can be precompiled, and a `.gch` may be older than what was preprocessed.
+    compile.args.splice(..0, ["-include", "/dev/null"].map(String::from));
     compile.inputs.clone_from(&preprocess.outputs);
     dryrun.steps.insert(0, preprocess);
     Some(())

@@ -17,6 +17,7 @@ use crate::cache::{Edits, History};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
 use crate::generate::rust::product_name;
+use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::intermediates;
 use crate::plan::Output;
 use crate::symbols::Audit;
@@ -138,6 +139,13 @@ fn prepare<'a>(context: &'a Context<'a>) -> Result<Vec<Compilation<'a>>> {
     let mut sources = Vec::new();
     for (index, unit) in context.job.units.iter().enumerate() {
         context.edits.watch(&unit.source);
+        let host_flags = unit.all_host_flags();
+        for arg in host::parse(&host_flags).iter().filter(|arg| arg.role == HostRole::SideFiles) {
+            context.note(format!(
+                "the files that `{}` writes beside each object are not kept",
+                arg.option
+            ));
+        }
         let key = Recipe::key(unit);
         let recipe = match recipes.get(&key) {
             Some(recipe) => recipe.clone(),

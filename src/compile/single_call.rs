@@ -51,7 +51,12 @@ pub fn run(source: &Compilation<'_>) -> Result<()> {
     }
     let reachable = dir.inputs.track_reachable(&search);
     let call = Call::new(dir)?;
-    let ran = call.run();
+    let mut ran = call.run();
+    let host_pass =
+        files_in(&call.kept).into_iter().find(|file| file.to_string_lossy().ends_with(".cpp4.ii"));
+    if ran.is_ok() && host_pass.is_some_and(|text| assembler::notice(dir, &text)) {
+        ran = call.run();
+    }
     keep_files(dir, &call.kept)?;
     let (messages, mut read) =
         ran.or_else(|error| runtime_headers::check(dir, &reachable).and(Err(error)))?;

@@ -44,6 +44,9 @@ pub fn run(
     let work =
         Work { label: &label, causes, inputs: &step.inputs, outputs: &outputs, reads_sources };
     source.cached(&work, || {
+        if let Some(host_code) = step.inputs.first().filter(|_| compiles) {
+            assembler::notice(dir, &dir.folder.join(host_code));
+        }
         let messages = compiler_launcher::run(dir, step, &args).map(Ok).unwrap_or_else(|| {
             let mut command = dir.command(step, &args);
             command.args(if compiles { assembler::flags(dir) } else { Vec::new() });

@@ -104,6 +104,8 @@ pub struct Variables {
     pub resource_usage: bool,
     /// The folders of `CUDA_LIBRARY_PATH`. Only a crate that uses cust tracks it.
     pub cust_roots: Vec<PathBuf>,
+    /// The folders of `LIBRARY_PATH`. Only a device link with libraries tracks it.
+    pub library_path: Vec<PathBuf>,
     /// The variable that asks for no CUDA to be compiled.
     pub skip: Option<&'static str>,
 }
@@ -128,6 +130,10 @@ impl Variables {
             update: switch(reader, "CUBUILD_UPDATE")?.unwrap_or(false),
             cust_roots: reader
                 .untracked("CUDA_LIBRARY_PATH")
+                .map(|list| reader.split_path_list(&list))
+                .unwrap_or_default(),
+            library_path: reader
+                .untracked("LIBRARY_PATH")
                 .map(|list| reader.split_path_list(&list))
                 .unwrap_or_default(),
             resource_usage: switch(reader, "CUBUILD_RESOURCE_USAGE")?.unwrap_or(false),

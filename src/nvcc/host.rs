@@ -18,6 +18,8 @@ pub enum HostRole {
     Depfile,
     /// Writes or reads files that no key can cover.
     Untracked,
+    /// Writes files beside the object, which is in the scratch folder.
+    SideFiles,
     /// May name a file that the compiler reads.
     Input,
 }
@@ -53,6 +55,10 @@ const WITHOUT_VALUE: [(HostRole, &str); 3] = [
     ),
 ];
 
+/// How the options of that role start.
+const SIDE_FILES: &str =
+    "--coverage -ftest-coverage -save-temps --save-temps -ftime-trace -fstack-usage -fdump-";
+
 /// Words that are no flags, such as a source, are `Plain`.
 pub fn parse(mut words: &[String]) -> Vec<HostArg<'_>> {
     let mut args = Vec::new();
@@ -61,6 +67,11 @@ pub fn parse(mut words: &[String]) -> Vec<HostArg<'_>> {
         let next = words.get(1).filter(|_| attached.is_none());
         let (own, rest) = words.split_at(1 + usize::from(next.is_some()));
         let value = attached.or(next.map(String::as_str)).unwrap_or_default();
+        // The assembler has files of flags too.
+        let assemblers =
+            word.strip_prefix("-Wa").and_then(|list| list.split(",@").nth(1)?.split(',').next());
+        let file = assemblers.or(value.strip_prefix('@').filter(|_| option == "-Xassembler"));
+        let (role, value) = file.map_or((role, value), |file| (HostRole::Input, file));
         args.push(HostArg { role, option, value, words: own });
         words = rest;
     }
@@ -83,7 +94,13 @@ fn classify(word: &str) -> (HostRole, &str, Option<&str>) {
         }
     }
     match word.split_once('=') {
-        _ if word == "-o" => (HostRole::Output, word, None),
+        _ if word == "-o" || word == "--output" => (HostRole::Output, word, None),
+        _ if word.starts_with("--output=") || word.starts_with("-o") && word.contains('.') => {
+            (HostRole::Output, word, Some(""))
+        }
+        _ if SIDE_FILES.split(' ').any(|start| word.starts_with(start)) => {
+            (HostRole::SideFiles, word, Some(""))
+        }
         _ if word.starts_with("-Wp,-M") => (HostRole::Untracked, word, Some("")),
         _ if word.starts_with('@') => (HostRole::Input, "@", Some(&word[1..])),
         Some(("-std", value)) => (HostRole::Standard, "-std", Some(value)),
@@ -111,11 +128,11 @@ mod tests {
 
     #[test]
     fn values_are_found_attached_or_apart_and_never_read_as_flags() {
-        let line = "-Ia -isystem b -include-pch p -include c -Xlinker -E -D -S -fplugin=x.so -MMD";
+        let line = "-Ia -isystem b -include-pch p -include c -Wa,-g,@r -Xlinker -E -D -S -fplugin=x.so -MMD";
         let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
         assert_eq!(values(&words, HostRole::Folder), ["a", "b"]);
         assert_eq!(values(&words, HostRole::Forced), ["c"]);
-        assert_eq!(values(&words, HostRole::Input), ["p", "x.so"]);
+        assert_eq!(values(&words, HostRole::Input), ["p", "r", "x.so"]);
         assert!(values(&words, HostRole::Output).is_empty());
         assert_eq!(without(&words, &|arg| arg.role != HostRole::Depfile), ["-MMD"]);
     }

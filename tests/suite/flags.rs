@@ -190,3 +190,18 @@ fn full_the_real_headers_of_another_major_are_refused() {
         .says("CUDA 12.9")
         .says("CUDA 13.0");
 }
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn no_host_flag_is_lost_without_a_word() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "#ifdef __OPTIMIZE__\n#error optimised\n#endif\n");
+    compile(&sandbox, "--emit lib a.c").fails().says("optimised");
+    compile(&sandbox, "--emit lib a.c -- -O0 -Xcompiler -fstack-usage")
+        .ok()
+        .says("`-fstack-usage` writes");
+    compile(&sandbox, "--emit lib a.c -- -Xcompiler stray")
+        .fails()
+        .says("stray")
+        .never_says("#define");
+}

@@ -35,11 +35,12 @@ fn a_device_library_in_any_spelling() {
         r#"__device__ int ext(); extern "C" __global__ void k(int *p) { *p = ext(); }"#,
     );
     let link = |flags: &&str| {
-        compile(&sandbox, "on", &format!("--rdc a.cu -- {flags}")).ok();
+        let run = compile(&sandbox, "on", &format!("--rdc a.cu -- {flags}"));
+        run.env("LIBRARY_PATH", sandbox.path("b")).ok();
         sandbox.read("out/kernels.fatbin")
     };
     let spellings =
-        ["-La -Lb -le", "--library-path=a,b --library e", "-Xnvlink -Lb,-le", "b/libe.a"];
+        ["-La -Lb -le", "--library-path=a,b --library e", "-Xnvlink -Lb,-le", "b/libe.a", "-le"];
     device_library(&sandbox, "b/libe.a", 1);
     let first = spellings.each_ref().map(link);
     device_library(&sandbox, "b/libe.a", 2);
@@ -171,4 +172,53 @@ fn a_script_that_survives_a_bad_header_runs_again_when_it_is_mended() {
     project.cargo("build").ok().says("built: false");
     save(&project, "common/x.h", "int x;");
     project.cargo("build").ok().says("built: true");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn an_outdated_precompiled_header_is_not_used_and_the_assemblers_flags_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.cpp", "#include \"p.h\"\nconst char *m = M;")
+        .write("p.h", "#define M \"TEXT_OLD\"");
+    sandbox.run("g++").args("-fPIC -O3 -x c++-header p.h -o p.h.gch".split(' ')).ok();
+    sandbox.write("p.h", "#define M \"TEXT_NEW\"");
+    for symbol in ["SYMBOL_OLD", "SYMBOL_NEW"] {
+        sandbox.write("as.txt", format!("--defsym {symbol}=1"));
+        compile(&sandbox, "on", "--emit lib a.cpp").env("CXXFLAGS", "-Wa,@as.txt").ok();
+        let library = sandbox.text("out/libkernels.a");
+        assert!(library.contains("TEXT_NEW") && library.contains(symbol));
+    }
+}
+
+#[test]
+#[ignore = "needs clang: cargo xtask test --all"]
+fn full_what_clangs_assembler_reads() {
+    let sandbox = Sandbox::new();
+    let source = r#"__asm__(".section .rodata\n.INC" "BIN \"t.bin\"\n.text");"#;
+    for (name, steps) in [("a.c", "on"), ("a.cu", "on"), ("a.cu", "off")] {
+        for mark in ["MARK_OLD", "MARK_NEW"] {
+            sandbox.write(name, source).write("t.bin", mark);
+            compile(&sandbox, steps, &format!("--emit lib {name}"))
+                .env("NVCC_CCBIN", "clang++")
+                .ok();
+            assert!(sandbox.text("out/libkernels.a").contains(mark), "{name}, steps {steps}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn an_odd_path_keeps_its_name_in_single_call_mode() {
+    let sandbox = Sandbox::new();
+    for path in ["k d/a b.cu", "k$d/a,b.cu"] {
+        sandbox.write(path, "#warning here\nconst char *file = __FILE__;");
+        compile(&sandbox, "off", "--emit lib")
+            .arg(path)
+            .ok()
+            .says(&format!("{path}:1"))
+            .never_says("scratch-");
+        let library = sandbox.text("out/libkernels.a");
+        assert!(library.contains(path) && !library.contains("scratch-"), "{path}");
+    }
 }
