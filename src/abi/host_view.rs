@@ -4,7 +4,7 @@
 //! both of whatever it is given, so it is given what the host saw, less what it would refuse:
 //! the bodies of device code, and the exceptions in functions for both sides.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -12,9 +12,10 @@ use crate::abi::cxx::{
     Item, Lexer, Preprocessed, Rewrite, Token, TranslationUnit, is_whole_word, launches,
     parameter_names, skippable_bodies,
 };
-use crate::abi::signature::{Signatures, Type, base_name};
+use crate::abi::signature::{Kernel, Signatures, Type, base_name};
 
 const GLOBAL: &str = "__attribute__((global))";
+const VALUE: &str = "cubuild_value";
 const DEVICE: &str = "__attribute__((device))";
 
 /// Which of the host's function bodies are kept.
@@ -142,14 +143,17 @@ impl<'a> HostView<'a> {
         }
     }
 
+    /// Has the compiler name a kernel after the value of each expression. See [`take_values`].
+    pub fn evaluate(&mut self, expressions: &[String]) {
+        for (index, expression) in expressions.iter().enumerate() {
+            // An explicit instantiation can name private members.
+            let code = format!("template {GLOBAL} void {VALUE}<{index}, {expression}>();");
+            self.ask(&format!("value-{index}"), &code);
+        }
+    }
+
     pub fn finish(self) -> String {
-        let both = format!("__attribute__((host)) {DEVICE}");
-        let mut text = format!(
-            "# 1 \"<cubuild>\"\n\
-             template <class T> {both} auto cubuild_need(T *p, int) -> decltype(void(sizeof(T))) {{ (void)(p + 1); }}\n\
-             template <class T> {both} void cubuild_need(const T &, long) {{}}\n\
-             template <int, class T> struct cubuild_define {{ void of(T *p) {{ cubuild_need(p, 0); }} }};\n"
-        );
+        let mut text = concat!("# 1 \"<cubuild>\"\n", include_str!("prelude.ii")).to_owned();
         self.rewrite.finish(&mut text);
         text + "\n# 1 \"<cubuild>\"\n" + &self.appendix
     }
@@ -170,19 +174,13 @@ impl<'a> HostView<'a> {
             }
             Bodies::Shaping => Default::default(),
         };
+        let rejected = outline.items.iter().filter(|item| self.is_rejected(item));
+        let rejected: BTreeSet<&str> = rejected.map(|item| item.head.name()).collect();
         for item in outline.items.iter().filter(|item| item.is_function()) {
             let (head, whole) = (&item.head, self.span(item.tokens.clone()));
             let launches = head.host && launching.contains(head.name());
             // A function for both sides that only the host could run becomes the host's.
-            let is_refused = || {
-                outline
-                    .named(head.name())
-                    .iter()
-                    .any(|index| self.is_rejected(&outline.items[*index]))
-            };
-            if launches && !head.constexpr
-                || head.host && !self.rejected_lines.is_empty() && is_refused()
-            {
+            if launches && !head.constexpr || head.host && rejected.contains(head.name()) {
                 self.replace_all(self.span(item.signature()), DEVICE, "");
             }
             let Some(body) = item.body.clone().map(|body| self.span(body)) else {
@@ -211,10 +209,12 @@ impl<'a> HostView<'a> {
 
     /// Whether the compiler has rejected a line of the definition `item`.
     fn is_rejected(&self, item: &Item) -> bool {
+        if item.body.is_none() || self.rejected_lines.is_empty() {
+            return false;
+        }
         let [first, last] = [item.tokens.start, item.tokens.end - 1].map(|at| self.unit.place(at));
         let mut from_first = self.rejected_lines.range((first.0.to_owned(), first.1)..);
-        item.body.is_some()
-            && from_first.next().is_some_and(|(file, line)| file == first.0 && *line <= last.1)
+        from_first.next().is_some_and(|(file, line)| file == first.0 && *line <= last.1)
     }
 
     /// A kernel body that needs the definition of whatever its parameters point to.
@@ -308,6 +308,17 @@ impl<'a> HostView<'a> {
             }
         }
     }
+}
+
+/// Takes the answers of [`HostView::evaluate`] out of a view's `kernels`, by their numbers. Every
+/// view has one with the number -1, which shows that the compiler's output was understood.
+pub fn take_values(kernels: &mut Vec<Kernel>) -> BTreeMap<i64, u64> {
+    let value = |kernel: Kernel| {
+        let (index, value) =
+            kernel.name[VALUE.len()..].trim_matches(['<', '>']).split_once(", ")?;
+        Some((index.parse().ok()?, value.parse().ok()?))
+    };
+    kernels.extract_if(.., |kernel| kernel.name.starts_with(VALUE)).filter_map(value).collect()
 }
 
 fn names_library(unit: &TranslationUnit, emptied: &[Range<usize>]) -> bool {

@@ -6,5 +6,8 @@ pub mod host_api;
 pub mod host_view;
 pub mod identifiers;
 pub mod launch;
+pub mod rust_types;
 mod shape;
 pub mod signature;
+#[cfg(test)]
+mod tests;

@@ -31,6 +31,8 @@ pub struct Shape<'a> {
     pub is_union: bool,
     /// At every depth it has only fields and padding, so C can spell it too.
     pub is_plain: bool,
+    /// It, or a type that it holds, has a member for padding.
+    pub is_padded: bool,
     /// It, or a type that it holds, has `repr(align)`, so no packed type can hold it.
     is_over_aligned: bool,
     /// It holds no union, no callback and none of the crate's own types.
@@ -115,6 +117,7 @@ impl Shape<'_> {
             layout,
             is_union: false,
             is_plain: false,
+            is_padded: false,
             is_over_aligned: layout.align > 1,
             is_comparable: true,
             is_zeroable: true,
@@ -132,6 +135,7 @@ impl Shape<'_> {
     }
 
     fn inherit(&mut self, held: &Shape) {
+        self.is_padded |= held.is_padded;
         self.is_plain &= held.is_plain;
         self.is_over_aligned |= held.is_over_aligned;
         self.is_comparable &= held.is_comparable;
@@ -158,6 +162,7 @@ impl Shape<'_> {
             let from = if self.is_union { 0 } else { end };
             members.push(bytes(Content::Padding, from, size - from));
         }
+        self.is_padded |= members.iter().any(|member| matches!(member.content, Content::Padding));
         self.members = members;
         Some(self)
     }

@@ -1,8 +1,8 @@
 //! Runs what `abi` needs, as an observer of `compile`.
 
 mod examine;
-mod extra_steps;
-mod interface;
 mod observer;
+mod passes;
+mod tools;
 
-pub use observer::{Analysis, Analyzer};
+pub use observer::{Analysis, Analyzer, Wanted};

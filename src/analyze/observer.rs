@@ -1,15 +1,17 @@
 //! What is learnt from each source's intermediate files once its steps are done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use super::examine::{Examined, Examiner};
-use super::interface;
-use crate::abi::check::{Check, Finding};
+use super::passes;
+use super::tools::Tools;
+use crate::abi::check::{Allowances, Finding};
 use crate::abi::signature::Signatures;
 use crate::arch::Target;
 use crate::compile::{Compilation, Observer};
 use crate::error::{Error, Result};
+use crate::nvcc::Language;
 use crate::nvcc::dryrun::Phase;
 use crate::util::memo::lock;
 
@@ -20,18 +22,38 @@ pub struct Analysis {
     pub examined: Examined,
 }
 
+/// What a build wants to know. No other work is done.
+#[derive(Debug, Default)]
+pub struct Wanted {
+    /// Each device pass's kernels and variables.
+    pub signatures: bool,
+    pub check: bool,
+    pub allowances: Allowances,
+    /// The stems of the sources whose `extern "C"` functions are wanted.
+    pub host_api: BTreeSet<String>,
+}
+
 #[derive(Debug, Default)]
 pub struct Analyzer {
-    /// Whether each device pass's kernels and variables are wanted.
-    signatures: bool,
-    check: Check,
+    wanted: Wanted,
     analyses: Mutex<BTreeMap<usize, Analysis>>,
     explained: Mutex<Vec<(String, Finding)>>,
 }
 
 impl Analyzer {
-    pub fn new(signatures: bool, check: Check) -> Self {
-        Self { signatures, check, ..Self::default() }
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, ..Self::default() }
+    }
+
+    fn examiner<'a>(&'a self, source: &'a Compilation<'a>) -> Examiner<'a> {
+        let unit = source.dir.unit;
+        let is_checked = self.wanted.check && unit.language == Language::Cuda;
+        Examiner {
+            tools: Tools::new(source),
+            archs: if is_checked { unit.archs() } else { Vec::new() },
+            wants_host_api: self.wanted.host_api.contains(&unit.stem),
+            allowances: &self.wanted.allowances,
+        }
     }
 
     /// One for each source of a job that succeeded, in order.
@@ -51,8 +73,13 @@ impl Observer for Analyzer {
     }
 
     fn built(&self, index: usize, source: &Compilation<'_>) -> Result<()> {
-        let signatures = if self.signatures { interface::signatures(source)? } else { Vec::new() };
-        let examined = Examiner { source, check: self.check }.examine()?;
+        let (examiner, unit) = (self.examiner(source), source.dir.unit);
+        let mut signatures = Vec::new();
+        for arch in unit.archs().into_iter().filter(|_| self.wanted.signatures) {
+            let of_pass = passes::of_launchers(&examiner.tools, arch);
+            signatures.push((arch, of_pass.map_err(|error| error.detail("source", &unit.source))?));
+        }
+        let examined = examiner.examine()?;
         lock(&self.analyses).insert(index, Analysis { signatures, examined });
         Ok(())
     }
@@ -64,7 +91,7 @@ impl Observer for Analyzer {
         output: &str,
         error: Error,
     ) -> Error {
-        let examiner = Examiner { source, check: self.check };
+        let examiner = self.examiner(source);
         let findings =
             phase.and_then(|phase| examiner.causes_of_failure(phase, output)).unwrap_or_default();
         let error = findings.iter().fold(error, |error, finding| finding.add_to(error));

@@ -181,7 +181,31 @@ impl Build {
     /// Has launchers use a `Copy` type of your own for a C++ struct, `__half` or `__nv_bfloat16`,
     /// as in `rust_type("__half", "half::f16")`. Its size and alignment are asserted.
     pub fn rust_type(&mut self, cpp: impl AsRef<str>, rust: impl AsRef<str>) -> &mut Self {
-        self.0.rust_types.push((cpp.as_ref().to_owned(), rust.as_ref().to_owned()));
+        self.0.rust_types.0.push((cpp.as_ref().to_owned(), rust.as_ref().to_owned()));
+        self
+    }
+
+    /// With `false`, a static library's `extern "C"` functions are not declared in Rust or in a
+    /// header, and the compiler is not asked about them.
+    pub fn host_api(&mut self, declare: bool) -> &mut Self {
+        self.0.no_host_api = !declare;
+        self
+    }
+
+    /// Has a static library's Rust declarations use a `Copy` type of your own for a C++ struct,
+    /// as in `host_rust_type("float2", "crate::Pair")`. Its size and alignment are asserted.
+    pub fn host_rust_type(&mut self, cpp: impl AsRef<str>, rust: impl AsRef<str>) -> &mut Self {
+        self.0.host_rust_types.0.push((cpp.as_ref().to_owned(), rust.as_ref().to_owned()));
+        self
+    }
+
+    /// Allows one kind of the check's findings in files that the crate cannot edit, as in
+    /// `allow("layout", "vendor/**/*.cuh")`. A folder stands for all that is in it.
+    ///
+    /// In a file of your own, write `// cubuild: allow(layout)` at the guard instead.
+    pub fn allow(&mut self, kind: impl AsRef<str>, pattern: impl AsRef<Path>) -> &mut Self {
+        let pattern = pattern.as_ref().to_string_lossy().into_owned();
+        self.0.allowed.push((kind.as_ref().to_owned(), pattern));
         self
     }
 

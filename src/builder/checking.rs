@@ -4,7 +4,7 @@ use super::destination::Produced;
 use super::pipeline::Pipeline;
 use super::{experiments, units};
 use crate::abi::check::{Check, Finding, Outcome};
-use crate::analyze::{Analysis, Analyzer};
+use crate::analyze::{Analysis, Analyzer, Wanted};
 use crate::compile::{self, Job};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
@@ -74,7 +74,7 @@ pub fn check(pipeline: &Pipeline<'_>, plan: &Plan) -> Result<Checked> {
     job.observe_only = true;
     let level =
         Some(pipeline.check_level()?).filter(|level| *level != Check::Off).unwrap_or_default();
-    let analyzer = Analyzer::new(job.needs_ptx, level);
+    let analyzer = Analyzer::new(Wanted { check: true, ..pipeline.wanted()? });
     // A source that a guard keeps from compiling is set aside, so that the rest are checked too.
     let mut explained: Vec<(String, Finding)> = Vec::new();
     let mut checked = Checked::default();

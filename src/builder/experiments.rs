@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use super::pipeline::{Options, Pipeline};
 use super::units;
-use crate::abi::check::Check;
 use crate::analyze::Analyzer;
 use crate::arch::{Gencode, Image, Suffix, Target, Version};
 use crate::compile::{self, Job, Unit};
@@ -88,7 +87,7 @@ impl Lab<'_> {
         job.headers = vec![pipeline.header(plan, &unit.pairs)];
         job.units = vec![Unit { header: 0, ..unit }];
         job.observe_only = true;
-        match compile::compile(&job, &Analyzer::new(false, Check::Off)) {
+        match compile::compile(&job, &Analyzer::default()) {
             Err(error) if hints::blames_machine(&error) => None,
             ran => Some(ran.map(drop)),
         }

@@ -8,7 +8,6 @@ use super::pipeline::Pipeline;
 use crate::abi::host_api;
 use crate::error::Result;
 use crate::generate::rust::RustModule;
-use crate::plan::Output;
 
 /// `learnt` is `None` in a skipped build.
 pub(super) fn add_host_api(
@@ -19,13 +18,13 @@ pub(super) fn add_host_api(
     to: &Destination,
     produced: &mut Produced,
 ) -> Result<()> {
-    if pipeline.request.output != Output::Library {
+    if pipeline.host_api_sources().next().is_none() {
         return Ok(());
     }
     let mut is_known = true;
     let sources = with_signatures(pipeline, produced, |mut store| {
         let mut sources = Vec::new();
-        for (_, source) in &pipeline.sources {
+        for source in pipeline.host_api_sources() {
             let mut units =
                 learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses));
             let analysis =
@@ -60,7 +59,12 @@ pub(super) fn add_host_api(
     produced.messages.extend(aliases.iter().map(|(hidden, alias)| {
             format!("note: `{hidden}` of `{name}.h` is `{alias}` in `{name}.rs`, which has another `{hidden}`")
         }));
-    module.items += &host_api::rust(&api, &aliases);
+    let given = &pipeline.settings.host_rust_types;
+    module.items += &host_api::rust(&api, &aliases, given)?;
+    if learnt.is_some() {
+        let known: Vec<&str> = api.records.keys().map(|name| host_api::cpp_name(name)).collect();
+        produced.messages.extend(given.unused(&known, "host_rust_type", "function"));
+    }
     let header = host_api::header(name, &api);
     for path in to.host_headers(name) {
         match fs::read(&path)

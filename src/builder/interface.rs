@@ -1,5 +1,7 @@
 //! The part of the Rust module that comes from the compiler, or else from the signatures file.
 
+use std::collections::BTreeSet;
+
 use super::destination::Produced;
 use super::pipeline::Pipeline;
 use super::signatures_file;
@@ -10,6 +12,7 @@ use crate::arch::Target;
 use crate::compile::Job;
 use crate::error::Result;
 use crate::generate::rust::{Part, RustModule};
+use crate::nvcc::Language;
 use crate::plan::Output;
 
 /// A finished job, and what each of its sources showed.
@@ -42,6 +45,17 @@ pub(super) fn add_launchers(
     let (true, Some(binding)) = (pipeline.wants_launchers()?, settings.binding) else {
         return Ok(());
     };
+    for (unit, analysis) in
+        learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses))
+    {
+        // A PTX source states only sizes, as the manual says.
+        let passes = analysis.signatures.iter().filter(|_| unit.language == Language::Cuda);
+        let unknown: BTreeSet<String> =
+            passes.flat_map(|(_, pass)| pass.unknown_layouts()).collect();
+        let note =
+            |why| format!("note: the launchers of `{}` have opaque types: {why}", unit.source);
+        produced.messages.extend(unknown.iter().map(note));
+    }
     let sources = with_signatures(pipeline, produced, |mut store| {
         let source = |part| launcher_source(pipeline, part, name, learnt, store.as_deref_mut());
         module.parts.iter().map(source).collect::<Result<Vec<_>>>()

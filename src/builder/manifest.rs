@@ -50,6 +50,18 @@ const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
     }),
     ("resource-usage", |r, build, v| r.switch(v).map(|on| build.resource_usage = on)),
     ("check", |r, build, v| r.choice(v, &Check::NAMES).map(|check| build.check = check)),
+    ("allow", |r, build, v| {
+        r.table(v)?.iter().try_for_each(|(kind, patterns)| {
+            let pair = |pattern| (kind.get_ref().to_string(), pattern);
+            r.texts(patterns).map(|all| build.allowed.extend(all.into_iter().map(pair)))
+        })
+    }),
+    ("host-api", |r, build, v| r.switch(v).map(|on| build.no_host_api = !on)),
+    ("host-rust-types", |r, build, v| {
+        r.table(v)?.iter().try_for_each(|(cpp, rust)| {
+            r.text(rust).map(|rust| build.host_rust_types.0.push((cpp.get_ref().to_string(), rust)))
+        })
+    }),
     ("launchers", |r, build, v| {
         let choices = [("cudarc", Binding::Cudarc), ("cust", Binding::Cust)];
         r.choice(v, &choices).map(|binding| build.binding = Some(binding))
@@ -57,7 +69,7 @@ const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
     ("rust-types", |r, build, v| {
         let mut pairs = r.table(v)?.iter();
         pairs.try_for_each(|(cpp, rust)| {
-            r.text(rust).map(|rust| build.rust_types.push((cpp.get_ref().to_string(), rust)))
+            r.text(rust).map(|rust| build.rust_types.0.push((cpp.get_ref().to_string(), rust)))
         })
     }),
     ("signatures", |r, build, v| r.text(v).map(|path| build.signatures = Some(path.into()))),
@@ -68,6 +80,7 @@ const SOURCE_KEYS: &[(&str, Setter<Source>)] = &[
     ("name", |r, source, v| r.text(v).map(|name| source.name = Some(name))),
     ("requires", |r, source, v| r.texts(v).map(|features| source.features = features)),
     ("optional", |r, source, v| r.switch(v).map(|on| source.optional = on)),
+    ("host-api", |r, source, v| r.switch(v).map(|on| source.host_api = on)),
     ("flags", |r, source, v| r.texts(v).map(|flags| source.flags = flags)),
     ("defines", |r, source, v| r.defines(v).map(|defines| source.defines = defines)),
 ];

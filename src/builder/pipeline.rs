@@ -9,7 +9,8 @@ use super::flags::AllFlags;
 use super::settings::Settings;
 use super::source::Source;
 use super::{pattern, request};
-use crate::abi::check::Check;
+use crate::abi::check::{Allowances, Check};
+use crate::analyze::Wanted;
 use crate::arch::Gencode;
 use crate::detect::{Facts, Given, Machine, Variable};
 use crate::error::{Error, Result};
@@ -127,6 +128,25 @@ impl<'a> Pipeline<'a> {
 
     pub(super) fn check_level(&self) -> Result<Check> {
         self.facts.variables.check.as_deref().map_or(Ok(self.settings.check), Check::of_variable)
+    }
+
+    /// The sources whose `extern "C"` functions are declared.
+    pub(super) fn host_api_sources(&self) -> impl Iterator<Item = &Name> {
+        let is_on = self.request.output == Output::Library && !self.settings.no_host_api;
+        self.sources
+            .iter()
+            .filter(move |(source, _)| is_on && source.host_api)
+            .map(|(_, name)| name)
+    }
+
+    /// What a build has to find out beside its products.
+    pub(super) fn wanted(&self) -> Result<Wanted> {
+        Ok(Wanted {
+            signatures: self.wants_launchers()?,
+            check: self.check_level()? != Check::Off,
+            allowances: Allowances::parse(&self.settings.allowed)?,
+            host_api: self.host_api_sources().map(|name| name.stem.clone()).collect(),
+        })
     }
 
     pub(super) fn wants_launchers(&self) -> Result<bool> {

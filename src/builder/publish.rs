@@ -26,7 +26,7 @@ pub fn produce(
 ) -> Result<Produced> {
     super::request::check_name(name, pipeline.request.output)?;
     let job = units::job(pipeline, plan, name, to.own_store.clone())?;
-    let analyzer = Analyzer::new(job.needs_ptx, pipeline.check_level()?);
+    let analyzer = Analyzer::new(pipeline.wanted()?);
     let compiled = compile::compile(&job, &analyzer);
     pattern::check_unchanged(
         &pipeline.settings.sources,

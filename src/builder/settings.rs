@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::source::Source;
 use crate::abi::check::Check;
 use crate::abi::launch::Binding;
+use crate::abi::rust_types::RustTypes;
 use crate::cargo::Cudart;
 use crate::generate::constant::Constant;
 
@@ -31,7 +32,11 @@ pub struct Settings {
     pub(super) compile_commands: Option<PathBuf>,
     pub(super) resource_usage: bool,
     pub(super) binding: Option<Binding>,
-    pub(super) rust_types: Vec<(String, String)>,
+    pub(super) rust_types: RustTypes,
+    pub(super) no_host_api: bool,
+    pub(super) host_rust_types: RustTypes,
+    /// Kinds of finding, each with a pattern of files.
+    pub(super) allowed: Vec<(String, String)>,
     pub(super) signatures: Option<PathBuf>,
     pub(super) check: Check,
     /// The manifest that the settings were read from.

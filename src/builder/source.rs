@@ -19,6 +19,7 @@ pub struct Source {
     pub(super) name: Option<String>,
     pub(super) features: Vec<String>,
     pub(super) optional: bool,
+    pub(super) host_api: bool,
     pub(super) flags: Vec<String>,
     pub(super) defines: Vec<String>,
 }
@@ -32,6 +33,7 @@ impl Source {
             name: None,
             features,
             optional: false,
+            host_api: true,
             flags,
             defines,
         }
@@ -56,6 +58,12 @@ impl Source {
     /// If it is built, Rust sees `cfg(cubuild_built = "NAME")` and C++ sees `CUBUILD_BUILT_NAME` as 1.
     pub fn optional(mut self) -> Self {
         self.optional = true;
+        self
+    }
+
+    /// With `false`, its `extern "C"` functions are left out of a static library's declarations.
+    pub fn host_api(mut self, declare: bool) -> Self {
+        self.host_api = declare;
         self
     }
 

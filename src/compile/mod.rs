@@ -29,6 +29,7 @@ mod step;
 mod tasks;
 mod workdir;
 
+pub use command::nvcc;
 pub use compilation::Compilation;
 pub use device_link::linked_pairs;
 pub use driver_stub::DriverLibrary;

@@ -18,6 +18,7 @@ mod inputs;
 mod inspect;
 mod launchers;
 mod layout;
+mod layouts;
 mod like_nvcc;
 mod linking;
 mod manual;

@@ -19,7 +19,8 @@ pub type Cause = (Guard, Place);
 
 pub struct Blame<'a> {
     pub difference: &'a Difference<'a>,
-    pub guards: &'a Guards,
+    pub guards: &'a Guards<'a>,
+    pub kind: FindingKind,
 }
 
 impl<'a> Blame<'a> {
@@ -41,24 +42,11 @@ impl<'a> Blame<'a> {
                 .or_else(|| self.through(self.named(words(ours))))
         });
         in_record
+            .or_else(|| self.packing(mismatch))
             .or_else(|| self.through(self.parameter_type(subject, mismatch.parameter.as_deref()?)))
             .or_else(|| self.through(self.named([subject])))
             .or_else(|| self.through(self.named(words(&mismatch.subject))))
-            .or_else(|| self.packing())
             .or_else(|| self.at_launches(mismatch))
-    }
-
-    /// Where the project declares what `mismatch` is about.
-    pub fn declaration(&self, mismatch: &Mismatch) -> Option<Place> {
-        let record = mismatch.clash.as_ref().and_then(|clash| clash.record.as_ref());
-        let names = record
-            .map(|names| base_name(&names[0]))
-            .into_iter()
-            .chain([base_name(&mismatch.subject)]);
-        let (side, index) = *self.named(names).first()?;
-        Some(Place::new(
-            self.difference.units[side].place(self.outline(side).items[index].tokens.start),
-        ))
     }
 
     fn outline(&self, side: usize) -> &'a Outline<'a> {
@@ -69,7 +57,12 @@ impl<'a> Blame<'a> {
         let cause = |spot: Spot| {
             Some((self.guards.explain(self.difference, spot)?, Place::new((spot.file, spot.line))))
         };
-        spots.into_iter().find_map(cause)
+        // An `allow` covers its own guard alone.
+        let is_allowed =
+            |(guard, effect): &Cause| self.guards.allows(self.kind, Some(guard), effect);
+        let mut causes = spots.into_iter().filter_map(cause);
+        let first = causes.next()?;
+        is_allowed(&first).then(|| causes.find(|each| !is_allowed(each))).flatten().or(Some(first))
     }
 
     /// The items of both sides that declare any of `names`.
@@ -138,11 +131,22 @@ impl<'a> Blame<'a> {
         items
     }
 
-    /// `#pragma pack` is no token of any declaration.
-    fn packing(&self) -> Option<Cause> {
-        self.first(
-            self.difference.spots().filter(|spot| self.difference.holds(*spot, "#pragma pack")),
-        )
+    /// The `#pragma pack` in force where the record is defined. It is no token of any declaration.
+    fn packing(&self, mismatch: &Mismatch) -> Option<Cause> {
+        let record = mismatch.clash.as_ref()?.record.as_ref()?;
+        let in_force = |(side, index): (usize, usize)| {
+            let unit = self.difference.units[side];
+            let start = unit.outline.tokens.get(unit.outline.items[index].tokens.start)?.offset;
+            let (file, line) = unit.preprocessed.pack_at(start)?;
+            Some(Spot { file, line, token: None }).filter(|_| self.difference.differs((file, line)))
+        };
+        // An unnamed member's type is called after the class that holds it.
+        let class = base_name(record[0].split("::{").next()?);
+        let classes = self
+            .named([class])
+            .into_iter()
+            .filter(|(side, at)| self.outline(*side).items[*at].is_class());
+        self.first(classes.filter_map(in_force))
     }
 
     /// The guard that hides the definition of `name` from the second side.

@@ -34,18 +34,13 @@ impl Draft {
         self.guard.as_ref().map_or(&self.effect, |guard| &guard.place)
     }
 
-    fn guards(&self) -> impl Iterator<Item = &Guard> {
-        std::iter::successors(self.guard.as_ref(), |guard| guard.behind.as_deref())
-    }
-
-    /// Where a comment can allow it.
-    pub fn places(&self) -> impl Iterator<Item = &Place> {
-        self.guards().map(|guard| &guard.place).chain([&self.effect])
+    pub fn is_allowed(&self, guards: &Guards) -> bool {
+        guards.allows(self.kind, self.guard.as_ref(), &self.effect)
     }
 
     fn finding(&self, others: usize, guards: &Guards) -> Finding {
         let mut details = Vec::new();
-        for (index, guard) in self.guards().enumerate() {
+        for (index, guard) in self.guard.iter().flat_map(Guard::chain).enumerate() {
             details.push(match index {
                 0 => ("guard".to_owned(), truncate(&guard.text)),
                 _ => (
@@ -63,7 +58,7 @@ impl Draft {
         let mut hints = vec![self.fix.to_owned()];
         if self.kind != FindingKind::HiddenName {
             let comment = format!("// cubuild: allow({})", self.kind.name());
-            let mut allowed = self.places().flat_map(|place| guards.allowed(place));
+            let mut allowed = guards.allowed(self.guard.as_ref(), &self.effect).into_iter();
             hints.push(
                 match allowed.find(|name| FindingKind::ALL.iter().all(|kind| kind.name() != *name))
                 {

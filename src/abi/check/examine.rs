@@ -7,7 +7,7 @@ use super::blame::Blame;
 use super::difference::Difference;
 use super::draft::{self, Draft};
 use super::finding::{self, Finding, FindingKind, Place};
-use super::guards::Guards;
+use super::guards::{Guards, Project};
 use super::host_branch::HostBranches;
 use super::mismatch::{self, Mismatch, Side};
 use crate::abi::cxx::{TranslationUnit, launches};
@@ -16,9 +16,6 @@ use crate::util::text::truncate;
 
 /// How many mismatches of two passes are traced. One guard can cause thousands.
 const MAX_MISMATCHES: usize = 256;
-
-/// Gives the text of a source file, by the name that the compiler used for it.
-pub type ReadSource<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// One of nvcc's passes over a source.
 #[derive(Clone, Copy)]
@@ -69,10 +66,10 @@ pub fn lacks_launches(
 }
 
 /// The findings of one source, at most one for each guard. A module has no `host`.
-pub fn examine(host: Option<Pass>, devices: &[Pass], read: ReadSource) -> Vec<Finding> {
+pub fn examine(host: Option<Pass>, devices: &[Pass], project: &dyn Project) -> Vec<Finding> {
     let passes: Vec<Pass> = host.iter().chain(devices).copied().collect();
     let units: Vec<&TranslationUnit> = passes.iter().map(|pass| pass.unit).collect();
-    let guards = LazyCell::new(|| Guards::read(&units, read));
+    let guards = LazyCell::new(|| Guards::read(&units, project));
     let (mut drafts, mut suspicions) = (Vec::new(), Vec::new());
     for pair in pairs(passes.len()) {
         let both = pair.map(|index| passes[index]);
@@ -93,8 +90,12 @@ pub fn examine(host: Option<Pass>, devices: &[Pass], read: ReadSource) -> Vec<Fi
             continue;
         }
         mismatches.truncate(MAX_MISMATCHES);
-        let blame = Blame { difference: &difference, guards: &guards };
-        drafts.extend(mismatches.into_iter().filter_map(|mismatch| trace(mismatch, &blame, host)));
+
+        drafts.extend(
+            mismatches
+                .into_iter()
+                .filter_map(|mismatch| trace(mismatch, &difference, &guards, host)),
+        );
         if has_host {
             let branches =
                 HostBranches { difference: &difference, guards: &guards, device: both[1].name };
@@ -105,10 +106,32 @@ pub fn examine(host: Option<Pass>, devices: &[Pass], read: ReadSource) -> Vec<Fi
     let proven = drafts.iter().filter(|draft| draft.if_launched.is_none());
     let proven: BTreeSet<Place> = proven.map(|draft| draft.place().clone()).collect();
     drafts.extend(suspicions.into_iter().filter(|draft| !proven.contains(draft.place())));
-    drafts.retain(|draft| {
-        !draft.places().any(|place| guards.allowed(place).contains(&draft.kind.name()))
-    });
+    drafts.retain(|draft| !draft.is_allowed(&guards));
     draft::join(&drafts, &guards)
+}
+
+/// The types that the host compiler lays out in another way than the device's, from the same text:
+/// `on_host` is `device` once more, with the host compiler's numbers.
+pub fn compare_compilers([on_host, device]: [Pass; 2], project: &dyn Project) -> Vec<Finding> {
+    let guards = LazyCell::new(|| Guards::read(&[on_host.unit], project));
+    let sides = [on_host, device].map(|pass| Side { name: pass.name, signatures: pass.signatures });
+    let draft = |mismatch: Mismatch| {
+        let top = || Place::new((&on_host.unit.preprocessed.files[0].name, 1));
+        let place = declaration(on_host.unit, &mismatch).unwrap_or_else(top);
+        let draft = Draft::new(mismatch.kind, &mismatch.subject, mismatch.message, None, place);
+        (!draft.is_allowed(&guards)).then_some(Draft { fix: finding::ONE_ABI, ..draft })
+    };
+    let drafts: Vec<Draft> =
+        mismatch::between(sides).into_iter().take(MAX_MISMATCHES).filter_map(draft).collect();
+    if drafts.is_empty() { Vec::new() } else { draft::join(&drafts, &guards) }
+}
+
+/// Where the project declares what `mismatch` is about.
+fn declaration(unit: &TranslationUnit, mismatch: &Mismatch) -> Option<Place> {
+    let record = mismatch.clash.as_ref().and_then(|clash| Some(&clash.record.as_ref()?[0]));
+    let mut names = record.into_iter().chain([&mismatch.subject]);
+    let index = names.find_map(|name| unit.outline.named(base_name(name)).first())?;
+    Some(Place::new(unit.place(unit.outline.items[*index].tokens.start)))
 }
 
 fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
@@ -121,7 +144,8 @@ fn absent_symbols([host, device]: [Pass; 2]) -> Vec<Mismatch> {
         let outline = &host.unit.outline;
         device.signatures.symbols.iter().all(|symbol| symbol.name != **name)
             && !outline.named(base_name(name)).is_empty()
-            && device.unit.outline.named(base_name(name)).is_empty()
+            // The device can have a template, and not this instance.
+&& (name.ends_with('>') || device.unit.outline.named(base_name(name)).is_empty())
             && !launches::mentions(outline, base_name(name)).is_empty()
     };
     let report = |name: &String| {
@@ -135,7 +159,13 @@ fn absent_symbols([host, device]: [Pass; 2]) -> Vec<Mismatch> {
 }
 
 /// Finds the guard behind `mismatch`. `None` if it turns out not to count.
-fn trace(mismatch: Mismatch, blame: &Blame, host: Option<Pass>) -> Option<Draft> {
+fn trace(
+    mismatch: Mismatch,
+    difference: &Difference,
+    guards: &Guards,
+    host: Option<Pass>,
+) -> Option<Draft> {
+    let blame = Blame { difference, guards, kind: mismatch.kind };
     let mut if_launched = None;
     if let (FindingKind::MissingKernel, Some(host)) = (mismatch.kind, host) {
         let (outline, name) = (&host.unit.outline, base_name(&mismatch.subject));
@@ -147,8 +177,8 @@ fn trace(mismatch: Mismatch, blame: &Blame, host: Option<Pass>) -> Option<Draft>
     }
     let (guard, effect) = match blame.cause(&mismatch) {
         Some((guard, effect)) => (Some(guard), effect),
-        None if blame.difference.is_harmless() => return None,
-        None => (None, blame.declaration(&mismatch)?),
+        None if difference.is_harmless() => return None,
+        None => (None, difference.units.iter().find_map(|unit| declaration(unit, &mismatch))?),
     };
     let Mismatch { kind, subject, message, clash, .. } = mismatch;
     let record = clash.and_then(|clash| clash.record);

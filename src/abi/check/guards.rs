@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::condition::{self, Asks, Tells};
 use super::difference::{Difference, Spot};
-use super::finding::Place;
+use super::finding::{FindingKind, Place};
 use crate::abi::cxx::{Conditional, SourceFile, TranslationUnit, words};
 
 /// How far one macro is followed into others.
@@ -27,13 +27,29 @@ pub struct Guard {
     pub behind: Option<Box<Guard>>,
 }
 
+impl Guard {
+    /// Itself, and the guards behind it.
+    pub fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |guard| guard.behind.as_deref())
+    }
+}
+
 #[derive(Clone)]
 struct Dependence {
     tells: Tells,
     guard: Option<Guard>,
 }
 
-pub struct Guards {
+/// What the check needs of the project beside the compiler's output.
+pub trait Project {
+    /// The text of a source file, by the name that the compiler used for it.
+    fn read(&self, file: &str) -> Option<String>;
+    /// Whether the crate's settings allow this kind of finding in that file.
+    fn allows(&self, kind: FindingKind, file: &str) -> bool;
+}
+
+pub struct Guards<'a> {
+    project: &'a dyn Project,
     pub sources: BTreeMap<String, SourceFile>,
     /// Where each macro is defined: a file, and an index into its macros.
     definitions: BTreeMap<String, Vec<(String, usize)>>,
@@ -42,8 +58,8 @@ pub struct Guards {
     known: RefCell<BTreeMap<String, Option<Dependence>>>,
 }
 
-impl Guards {
-    pub fn read(units: &[&TranslationUnit], read: &dyn Fn(&str) -> Option<String>) -> Self {
+impl<'a> Guards<'a> {
+    pub fn read(units: &[&TranslationUnit], project: &'a dyn Project) -> Self {
         let mut sources = BTreeMap::new();
         let mut includers = BTreeMap::new();
         for unit in units {
@@ -51,7 +67,10 @@ impl Guards {
                 if sources.contains_key(file) {
                     continue;
                 }
-                sources.insert(file.clone(), SourceFile::parse(&read(file).unwrap_or_default()));
+                sources.insert(
+                    file.clone(),
+                    SourceFile::parse(&project.read(file).unwrap_or_default()),
+                );
                 if units.iter().any(|other| !other.lines.contains_key(file)) {
                     includers.extend(unit.includer(file).map(|at| (file.clone(), Place::new(at))));
                 }
@@ -63,7 +82,7 @@ impl Guards {
                 definitions.entry(defined.name.clone()).or_default().push((file.clone(), index));
             }
         }
-        Self { sources, definitions, includers, known: RefCell::default() }
+        Self { project, sources, definitions, includers, known: RefCell::default() }
     }
 
     /// Why the two passes differ at `spot`.
@@ -117,10 +136,19 @@ impl Guards {
             .collect()
     }
 
-    /// The kinds that the comments at `place` allow, as they are written.
-    pub fn allowed(&self, place: &Place) -> Vec<&str> {
-        let source = self.sources.get(&place.file);
-        let comments = source.into_iter().flat_map(|source| source.comments_at(place.line));
+    /// Whether a finding with this guard, which changes the line `effect`, is allowed.
+    pub fn allows(&self, kind: FindingKind, guard: Option<&Guard>, effect: &Place) -> bool {
+        self.project.allows(kind, &guard.map_or(effect, |guard| &guard.place).file)
+            || self.allowed(guard, effect).contains(&kind.name())
+    }
+
+    /// The kinds that the comments at those places allow, as they are written.
+    pub fn allowed(&self, guard: Option<&Guard>, effect: &Place) -> Vec<&str> {
+        let places =
+            guard.into_iter().flat_map(Guard::chain).map(|guard| &guard.place).chain([effect]);
+        let comments = places
+            .filter_map(|place| Some(self.sources.get(&place.file)?.comments_at(place.line)))
+            .flatten();
         let lists = comments.filter_map(|comment| {
             let request = comment
                 .split_once("cubuild:")

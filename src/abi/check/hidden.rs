@@ -2,9 +2,9 @@
 
 use super::difference::{Difference, Spot};
 use super::draft::{self, Draft};
-use super::examine::{Pass, ReadSource};
+use super::examine::Pass;
 use super::finding::{Finding, FindingKind, Place};
-use super::guards::{Guard, Guards};
+use super::guards::{Guard, Guards, Project};
 use crate::abi::cxx::{Lexer, Outline, TranslationUnit, is_whole_word};
 use crate::util::markers::each_marker;
 use crate::util::text::truncate;
@@ -31,10 +31,15 @@ const VAGUE: [&str; 8] = [
 const MAX_ERRORS: usize = 20;
 
 /// The guards that keep from the pass that `failed` the names which its errors are about.
-pub fn hidden_names(output: &str, failed: Pass, others: &[Pass], read: ReadSource) -> Vec<Finding> {
+pub fn hidden_names(
+    output: &str,
+    failed: Pass,
+    others: &[Pass],
+    project: &dyn Project,
+) -> Vec<Finding> {
     let units: Vec<&TranslationUnit> =
         [&failed].into_iter().chain(others).map(|pass| pass.unit).collect();
-    let guards = Guards::read(&units, read);
+    let guards = Guards::read(&units, project);
     let differences: Vec<_> =
         others.iter().map(|other| Difference::between(other.unit, failed.unit)).collect();
     let mut drafts = Vec::new();

@@ -17,7 +17,7 @@ use crate::util::text::truncate;
 /// The host's pass is the first side of `difference`.
 pub struct HostBranches<'a> {
     pub difference: &'a Difference<'a>,
-    pub guards: &'a Guards,
+    pub guards: &'a Guards<'a>,
     /// The name of the second side in a sentence.
     pub device: &'a str,
 }

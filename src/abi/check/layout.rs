@@ -1,6 +1,6 @@
 //! Whether two passes mean the same bytes by a type.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::abi::signature::{Field, Record, Records, Scalar, Type};
 use crate::util::text::join;
@@ -24,11 +24,16 @@ pub struct Layouts<'a> {
     records: [&'a Records; 2],
     visited: BTreeSet<[&'a str; 2]>,
     depth: usize,
+    /// The clashes in further records, after the first.
+    others: Vec<Clash>,
 }
 
 impl<'a> Layouts<'a> {
-    pub fn compare(records: [&'a Records; 2], types: [&'a Type; 2]) -> Option<Clash> {
-        Self { records, visited: BTreeSet::new(), depth: 0 }.types(types)
+    /// The first clash, and then one for each further record: each may have a cause of its own.
+    pub fn compare(records: [&'a Records; 2], types: [&'a Type; 2]) -> Vec<Clash> {
+        let mut layouts = Self { records, visited: BTreeSet::new(), depth: 0, others: Vec::new() };
+        let first = layouts.types(types);
+        first.into_iter().chain(layouts.others).collect()
     }
 
     fn types(&mut self, types: [&'a Type; 2]) -> Option<Clash> {
@@ -76,54 +81,64 @@ impl<'a> Layouts<'a> {
 
     fn fields(&mut self, records: [&'a Record; 2]) -> Option<Clash> {
         let [ours, theirs] = [0, 1].map(|side| flattened(self.records[side], records[side], 0));
-        let only = |fields: &[(u64, &'a Field)], name: &str| {
-            let mut named = fields.iter().filter(|(_, field)| field.name == name);
-            named.next().copied().filter(|_| named.next().is_none())
-        };
-        let pair = |field: &Field| Some([only(&ours, &field.name)?, only(&theirs, &field.name)?]);
-        let padding = padding(self.records, records);
-        ours.iter().find_map(|(_, field)| {
-            let both = pair(field)?;
-            let places = both.map(|(offset, field)| match field.bits {
-                Some((first, width)) => format!("{width} bits at bit {}", offset * 8 + first),
-                None => format!("at offset {offset}"),
-            });
-            let clash = if places[0] != places[1] {
-                Clash { moved: true, ..Clash::new(places) }
-            } else if both.iter().all(|(_, field)| is_spread(field))
-                || padding.is_some_and(|padding| std::ptr::eq(padding, *field))
-            {
-                return None;
-            } else {
-                self.types(both.map(|(_, field)| &field.ty))?
+        let [by_name, theirs] = [&ours, &theirs].map(|fields| {
+            // A name that comes twice is left out.
+            let mut by_name = BTreeMap::new();
+            for entry @ (_, field) in fields {
+                by_name.entry(&field.name).and_modify(|it| *it = None).or_insert(Some(*entry));
+            }
+            by_name
+        });
+        let (padding, mut first) = (padding(self.records, records), None);
+        for (_, field) in &ours {
+            let [Some(a), Some(b)] = [&by_name, &theirs].map(|side| *side.get(&field.name)?) else {
+                continue;
             };
-            Some(if clash.record.is_some() {
-                clash
-            } else {
-                Clash { field: Some(field.name.clone()), ..clash }
-            })
-        })
+            let is_skipped = is_spread(a.1) && is_spread(b.1)
+                || padding.is_some_and(|it| std::ptr::eq(it, *field));
+            let mut clash = if is_skipped { None } else { self.types([&a.1.ty, &b.1.ty]) };
+            let is_moved = (a.0, a.1.bits) != (b.0, b.1.bits);
+            if first.is_some() || is_moved {
+                self.others.extend(clash.take().filter(|clash| clash.record.is_some()));
+            }
+            if is_moved {
+                let places = [a, b].map(|(offset, field)| match field.bits {
+                    Some((first, width)) => format!("{width} bits at bit {}", offset * 8 + first),
+                    None => format!("at offset {offset}"),
+                });
+                clash = Some(Clash { moved: true, ..Clash::new(places) });
+            }
+            first = first.or(clash.map(|clash| match clash.record {
+                Some(_) => clash,
+                None => Clash { field: Some(field.name.clone()), ..clash },
+            }));
+        }
+        first
     }
 }
 
 /// Whether each side has a type of its own here, as field libraries do: the same bytes, under
 /// other field names. A launch copies each argument to where the device wants it, so such a
 /// type's alignment is its own affair.
-pub fn is_per_side_type(records: [&Records; 2], types: [&Type; 2], depth: usize) -> bool {
-    let fields = |side: usize| {
-        let record = types[side]
-            .held()
-            .and_then(|name| records[side].get(name))
-            .filter(|_| depth < MAX_DEPTH)?;
-        let fields = flattened(records[side], record, 0).into_iter().map(|(_, field)| field);
-        Some(fields.filter(|field| !is_spread(field)).collect::<Vec<_>>())
-    };
-    let (Some(ours), Some(theirs)) = (fields(0), fields(1)) else { return false };
-    let shared = ours.iter().filter_map(|field| {
-        Some([&field.ty, &theirs.iter().find(|each| each.name == field.name)?.ty])
-    });
-    let shared: Vec<_> = shared.collect();
-    shared.is_empty() || shared.into_iter().any(|types| is_per_side_type(records, types, depth + 1))
+pub fn is_per_side_type(records: [&Records; 2], types: [&Type; 2]) -> bool {
+    let (mut pending, mut seen) = (vec![types], BTreeSet::new());
+    while let Some(types) = pending.pop() {
+        let fields = |side: usize| {
+            let fields = flattened(records[side], records[side].get(types[side].held()?)?, 0);
+            let fields = fields.into_iter().filter(|(_, field)| !is_spread(field));
+            Some(fields.map(|(_, field)| (&field.name, &field.ty)).collect::<BTreeMap<_, _>>())
+        };
+        if !seen.insert(types.map(Type::held)) {
+            continue;
+        }
+        let (Some(ours), Some(theirs)) = (fields(0), fields(1)) else { continue };
+        let known = pending.len();
+        pending.extend(ours.into_iter().filter_map(|(name, ty)| Some([ty, *theirs.get(name)?])));
+        if pending.len() == known {
+            return true;
+        }
+    }
+    false
 }
 
 /// Our last field, if it only pads the record: in `struct { Fp x; char pad[64 - sizeof(Fp::limb)]; }`
@@ -135,7 +150,7 @@ fn padding<'a>(records: [&Records; 2], both: [&'a Record; 2]) -> Option<&'a Fiel
         && matches!([&ours.ty, &theirs.ty], [Type::Array { of: a, .. }, Type::Array { of: b, .. }]
             if a == b && matches!(**a, Type::Scalar(_)));
     let mut fields = both[0].fields.iter().zip(&both[1].fields);
-    (fills && fields.any(|(a, b)| is_per_side_type(records, [&a.ty, &b.ty], 0))).then_some(ours)
+    (fills && fields.any(|(a, b)| is_per_side_type(records, [&a.ty, &b.ty]))).then_some(ours)
 }
 
 impl Clash {
@@ -218,7 +233,7 @@ mod tests {
         };
         let [a, b]: [Signatures; 2] = texts.map(|text| parse(text).unwrap());
         let types = [&a, &b].map(|each| &each.kernels[0].parameters[0].ty);
-        Layouts::compare([&a.records, &b.records], types).map(|clash| clash.saw)
+        Layouts::compare([&a.records, &b.records], types).into_iter().next().map(|clash| clash.saw)
     }
 
     #[test]

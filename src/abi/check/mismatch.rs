@@ -40,25 +40,26 @@ pub fn between(sides: [Side; 2]) -> Vec<Mismatch> {
     for (kernel, partner) in partners(ours, theirs) {
         let partner =
             partner.filter(|partner| !same_records || partner.parameters != kernel.parameters);
-        found.extend(partner.and_then(|partner| kernels(sides, [kernel, partner])));
+        found.extend(partner.into_iter().flat_map(|partner| kernels(sides, [kernel, partner])));
     }
+    let by_name: BTreeMap<_, _> = theirs.symbols.iter().map(|each| (&each.name, each)).collect();
     for symbol in &ours.symbols {
-        let Some(partner) = theirs.symbols.iter().find(|each| each.name == symbol.name) else {
+        let Some(partner) = by_name.get(&symbol.name) else {
             continue;
         };
         let sizes = [symbol.ty.layout(&ours.records), partner.ty.layout(&theirs.records)];
-        let resized = sizes[0].map(|layout| layout.size) != sizes[1].map(|layout| layout.size);
-        let clash = Layouts::compare([&ours.records, &theirs.records], [&symbol.ty, &partner.ty]);
+        let resized = matches!(sizes, [Some(a), Some(b)] if a.size != b.size);
+        let clashes = Layouts::compare([&ours.records, &theirs.records], [&symbol.ty, &partner.ty]);
         let what = format!("the device variable `{}`", truncate(&symbol.name));
         // `uint64_t[4]` against `uint32_t[8]` is allowed, and `float` against `int` is not.
-        let clash = clash.filter(|clash| {
+        let clashes = clashes.into_iter().filter(|clash| {
             resized
                 || clash.record.is_some()
                 || is_reshaped([&symbol.ty, &partner.ty])
                 || is_float(&symbol.ty) != is_float(&partner.ty)
         });
         found.extend(
-            clash.map(|clash| mismatch(sides, FindingKind::Symbol, &symbol.name, &what, clash)),
+            clashes.map(|clash| mismatch(sides, FindingKind::Symbol, &symbol.name, &what, clash)),
         );
     }
     found
@@ -137,47 +138,47 @@ fn partners<'a, 'b>(
     ours.kernels.iter().map(partner).collect()
 }
 
-fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Option<Mismatch> {
+fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Vec<Mismatch> {
     let records = sides.map(|side| &side.signatures.records);
     let name = &kernels[0].name;
     if kernels[0].parameters.len() != kernels[1].parameters.len() {
         let list =
             |kernel: &Kernel| join(kernel.parameters.iter().map(|each| describe(&each.ty)), ", ");
         let clash = Clash::new(kernels.map(|kernel| format!("`({})`", truncate(&list(kernel)))));
-        return Some(mismatch(
-            sides,
-            FindingKind::Parameters,
-            name,
-            &format!("the parameter list of `{}`", truncate(name)),
-            clash,
-        ));
+        let what = format!("the parameter list of `{}`", truncate(name));
+        return vec![mismatch(sides, FindingKind::Parameters, name, &what, clash)];
     }
-    let offsets = [0, 1].map(|side| {
-        let layout = |(ours, theirs): (&Parameter, &Parameter)| {
-            let types = [&ours.ty, &theirs.ty];
-            let side = if is_per_side_type(records, types, 0) { 1 } else { side };
-            types[side].layout(records[side])
-        };
-        argument_offsets(
-            kernels[0].parameters.iter().zip(&kernels[1].parameters).filter_map(layout),
-        )
-    });
-    kernels[0].parameters.iter().zip(&kernels[1].parameters).enumerate().find_map(
-        |(index, (ours, theirs))| {
-            let clash = Layouts::compare(records, [&ours.ty, &theirs.ty]).or_else(|| {
-                // Two parameters of one type can change places.
-                let named = kernels[1].parameters.iter().position(|each| each.name == ours.name);
-                let places = [offsets[0].get(index)?, offsets[1].get(named.unwrap_or(index))?];
-                let saw = places.map(|offset| format!("at offset {offset}"));
-                (places[0] != places[1]).then(|| Clash { moved: true, ..Clash::new(saw) })
-            })?;
-            let what = format!("parameter `{}` of the kernel `{}`", ours.name, truncate(name));
-            Some(Mismatch {
-                parameter: Some(ours.name.clone()),
-                ..mismatch(sides, FindingKind::Parameters, name, &what, clash)
-            })
-        },
-    )
+    let pairs = || kernels[0].parameters.iter().zip(&kernels[1].parameters);
+    let mut clashes = Vec::new();
+    for (ours, theirs) in pairs() {
+        clashes.extend(
+            Layouts::compare(records, [&ours.ty, &theirs.ty])
+                .into_iter()
+                .map(|clash| (ours, clash)),
+        );
+    }
+    if clashes.is_empty() {
+        let offsets = [0, 1].map(|side| {
+            argument_offsets(pairs().map_while(|(ours, theirs)| {
+                let types = [&ours.ty, &theirs.ty];
+                let side = if is_per_side_type(records, types) { 1 } else { side };
+                types[side].layout(records[side])
+            }))
+        });
+        clashes.extend(pairs().enumerate().find_map(|(index, (ours, _))| {
+            // Two parameters of one type can change places.
+            let named = kernels[1].parameters.iter().position(|each| each.name == ours.name);
+            let places = [offsets[0].get(index)?, offsets[1].get(named.unwrap_or(index))?];
+            let saw = places.map(|offset| format!("at offset {offset}"));
+            (places[0] != places[1]).then(|| (ours, Clash { moved: true, ..Clash::new(saw) }))
+        }));
+    }
+    let report = |(parameter, clash): (&Parameter, Clash)| {
+        let what = format!("parameter `{}` of the kernel `{}`", parameter.name, truncate(name));
+        let parameter = Some(parameter.name.clone());
+        Mismatch { parameter, ..mismatch(sides, FindingKind::Parameters, name, &what, clash) }
+    };
+    clashes.into_iter().map(report).collect()
 }
 
 /// `what` is the parameter or the variable, in words.

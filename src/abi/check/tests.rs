@@ -24,6 +24,19 @@ const PHRASES: [&str; 14] = [
     "\n# 3 \"a.cu\" 2\n",
 ];
 
+/// A project whose every file has this text.
+pub struct OneFile<'a>(pub &'a str);
+
+impl Project for OneFile<'_> {
+    fn read(&self, _: &str) -> Option<String> {
+        Some(self.0.to_owned())
+    }
+
+    fn allows(&self, _: FindingKind, _: &str) -> bool {
+        false
+    }
+}
+
 #[test]
 fn no_text_makes_the_check_panic() {
     let words: Vec<&str> = Lexer::new(WORDS).map(|token| token.text).chain(PHRASES).collect();
@@ -45,7 +58,7 @@ fn no_text_makes_the_check_panic() {
         let units = texts.each_ref().map(|text| TranslationUnit::parse(text).unwrap());
         let [host, device] =
             [0, 1].map(|side| Pass { name: "", unit: &units[side], signatures: &signatures[side] });
-        let read = |_: &str| Some(source.clone());
+        let read = OneFile(&source);
         let errors =
             "a.cu(1): error: identifier \"x\" is undefined\na.cu(2): error: A is not a template";
 

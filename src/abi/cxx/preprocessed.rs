@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::tokens::{Lexer, Token};
+use crate::util::bytes::contains;
 use crate::util::markers::each_marker;
 
 /// A file's lines that hold something, with their numbers, in order. A line can come in pieces.
@@ -16,12 +17,25 @@ pub struct Preprocessed<'a> {
     pub files: Vec<File>,
     /// The stretches of the project's own files, in order.
     runs: Vec<Run>,
-    /// Where the system's headers are in the text.
+    /// Where those are in the text, with neighbours joined.
+    own: Vec<Range<usize>>,
+    /// Where the system's headers are.
     pub system: Vec<Range<usize>>,
     /// Where the toolkit's plain headers are.
     pub toolkit: Vec<Range<usize>>,
     /// Where its C++ libraries are: CUB, Thrust, libcu++ and cooperative groups.
     pub libraries: Vec<Range<usize>>,
+}
+
+/// What the project's own files use, and the lowered C may not show.
+#[derive(Clone, Copy)]
+pub struct Mentions {
+    pub int128: bool,
+    pub pragma_pack: bool,
+}
+
+impl Mentions {
+    pub const ALL: Self = Self { int128: true, pragma_pack: true };
 }
 
 pub struct File {
@@ -83,14 +97,14 @@ impl<'a> Preprocessed<'a> {
             runs.push(Run { file, line, range: text.len().min(range.end + 1)..text.len() });
         });
         mark_own(&mut files);
-        let [system, toolkit, libraries] =
-            [Origin::System, Origin::Toolkit, Origin::Library].map(|origin| {
+        let [own, system, toolkit, libraries] =
+            [Origin::Project, Origin::System, Origin::Toolkit, Origin::Library].map(|origin| {
                 let stretches = runs.chunk_by(|a, b| files[a.file].origin == files[b.file].origin);
                 let stretches = stretches.filter(|runs| files[runs[0].file].origin == origin);
                 stretches.map(|runs| runs[0].range.start..runs[runs.len() - 1].range.end).collect()
             });
         runs.retain(|run| files[run.file].own);
-        (!files.is_empty()).then_some(Self { text, files, runs, system, toolkit, libraries })
+        (!files.is_empty()).then_some(Self { text, files, runs, own, system, toolkit, libraries })
     }
 
     /// The tokens of the project's own files.
@@ -100,6 +114,36 @@ impl<'a> Preprocessed<'a> {
             tokens.extend(Lexer::within(self.text, run.range.clone(), run.file, run.line));
         }
         tokens
+    }
+
+    pub fn own_text_has(&self, word: &str) -> bool {
+        let text = self.text.as_bytes();
+        self.own.iter().any(|range| contains(&text[range.clone()], word.as_bytes()))
+    }
+
+    pub fn mentions(&self) -> Mentions {
+        let modes = ["mode(TI", "mode(__TI", "mode__(TI", "mode__(__TI"];
+        let int128 =
+            self.own_text_has("int128") || modes.iter().any(|mode| self.own_text_has(mode));
+        Mentions { int128, pragma_pack: self.own_text_has("#pragma pack") }
+    }
+
+    /// The file and line of the project's `#pragma pack` that is in force at `offset`.
+    pub fn pack_at(&self, offset: usize) -> Option<(&str, u32)> {
+        let (mut pushed, mut current) = (Vec::new(), None);
+        for run in self.runs.iter().filter(|run| run.range.start < offset) {
+            let lines = self.text[run.range.start..run.range.end.min(offset)].split('\n');
+            for (number, line) in
+                (run.line..u32::MAX).zip(lines).filter(|(_, line)| line.starts_with("#pragma pack"))
+            {
+                pushed.extend(line.contains("push").then_some(current));
+                current = match line.contains("pop") {
+                    true => pushed.pop().flatten(),
+                    false => Some((self.files[run.file].name.as_str(), number)),
+                };
+            }
+        }
+        current
     }
 
     /// The lines of each of `files`.
@@ -170,7 +214,7 @@ fn mark_own(files: &mut [File]) {
 }
 
 /// `name` with `/` for every separator, and with no `.` or `..` that can be left out.
-fn plain_path(name: &str) -> String {
+pub fn plain_path(name: &str) -> String {
     let slashed = if name.contains('\\') { &name.replace('\\', "/") } else { name };
     let mut parts: Vec<&str> = vec![""];
     for part in slashed.split('/') {

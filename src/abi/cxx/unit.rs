@@ -16,10 +16,13 @@ pub struct TranslationUnit<'a> {
 impl<'a> TranslationUnit<'a> {
     /// `None` if the text has no line markers.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let preprocessed = Preprocessed::parse(text)?;
+        Preprocessed::parse(text).map(Self::new)
+    }
+
+    pub fn new(preprocessed: Preprocessed<'a>) -> Self {
         let own = preprocessed.files.iter().zip(preprocessed.lines()).filter(|(file, _)| file.own);
         let lines = own.map(|(file, lines)| (file.name.clone(), lines)).collect();
-        Some(Self { lines, outline: Outline::new(preprocessed.tokens()), preprocessed })
+        Self { lines, outline: Outline::new(preprocessed.tokens()), preprocessed }
     }
 
     /// What this pass saw on the lines `first..=last` of `file`.

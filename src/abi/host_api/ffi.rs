@@ -1,21 +1,13 @@
 //! Which types mean exactly the same in C++, in C and in Rust.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::abi::shape::{Content, Shapes, shapes};
-use crate::abi::signature::{Layout, Record, Records, Signatures, Type};
+use crate::abi::shape::{Shapes, shapes};
+use crate::abi::signature::{Record, Records, Signatures, Type};
 
 /// The largest struct that a calling convention splits among registers by its members' types.
 const IN_REGISTERS: u64 = 16;
-
-/// What the compiler said of a record.
-#[derive(Clone, Copy)]
-pub enum Known {
-    /// It is copied as bytes, and has this layout.
-    Plain(Layout),
-    Class,
-}
 
 /// The error completes "its parameter is `T`, and ...".
 type Verdict = Result<(), String>;
@@ -23,36 +15,33 @@ type Verdict = Result<(), String>;
 pub struct FfiRules<'a> {
     records: &'a Records,
     shapes: Shapes<'a>,
-    known: BTreeMap<&'a str, Known>,
-    /// The records being judged, which a callback among their fields can name again.
-    open: RefCell<BTreeSet<String>>,
+    /// Whether each record is copied as bytes, by the compiler's word.
+    is_plain: BTreeMap<&'a str, bool>,
+    /// Each record is judged once. One that is being judged counts as fit, since a callback among
+    /// its fields can name it again.
+    verdicts: RefCell<BTreeMap<String, Verdict>>,
 }
 
 impl<'a> FfiRules<'a> {
-    pub fn new(records: &'a Records, mut known: BTreeMap<&'a str, Known>) -> Self {
-        // What a plain struct holds is plain, and its layout is part of one that was confirmed.
-        let is_confirmed = |name: &str, known: &Known| matches!(known, Known::Plain(layout) if records.get(name).is_some_and(|record| record.layout == Some(*layout)));
-        let mut plain: Vec<&str> = known
-            .iter()
-            .filter(|(name, known)| is_confirmed(name, known))
-            .map(|(name, _)| *name)
-            .collect();
-        while let Some(name) = plain.pop() {
-            for inner in records
-                .get(name)
-                .iter()
-                .flat_map(|record| &record.fields)
-                .filter_map(|field| field.ty.held())
-            {
-                if let (false, Some(layout)) =
-                    (known.contains_key(inner), records.get(inner).and_then(|record| record.layout))
-                {
-                    known.insert(inner, Known::Plain(layout));
-                    plain.push(inner);
+    pub fn new(records: &'a Records, mut is_plain: BTreeMap<&'a str, bool>) -> Self {
+        // What a plain struct holds is plain.
+        let mut pending: Vec<&str> =
+            is_plain.keys().copied().filter(|name| is_plain[name]).collect();
+        while let Some(name) = pending.pop() {
+            let fields = records.get(name).into_iter().flat_map(|record| &record.fields);
+            for inner in fields.filter_map(|field| field.ty.held()) {
+                if !is_plain.contains_key(inner) {
+                    is_plain.insert(inner, true);
+                    pending.push(inner);
                 }
             }
         }
-        Self { records, shapes: shapes(records, &|_| false), known, open: RefCell::default() }
+        Self {
+            records,
+            shapes: shapes(records, &|_| false),
+            is_plain,
+            verdicts: RefCell::default(),
+        }
     }
 
     /// Whether a function can take or return `ty`.
@@ -60,7 +49,7 @@ impl<'a> FfiRules<'a> {
         self.in_memory(ty)?;
         let is_small = ty.layout(self.records).is_some_and(|layout| layout.size <= IN_REGISTERS);
         match ty.held() {
-            Some(name) if is_small && self.is_padded(name) => {
+            Some(name) if is_small && self.shapes[name].is_padded => {
                 Err("its members' alignment decides which registers carry it; pass a pointer"
                     .to_owned())
             }
@@ -121,14 +110,23 @@ impl<'a> FfiRules<'a> {
     }
 
     fn record(&self, name: &str) -> Verdict {
-        let record = self.records.get(name);
-        let record = match (self.known.get(name), record) {
-            (Some(Known::Class), _) => {
+        if let Some(verdict) = self.verdicts.borrow().get(name) {
+            return verdict.clone();
+        }
+        self.verdicts.borrow_mut().insert(name.to_owned(), Ok(()));
+        let verdict = self.judge(name);
+        self.verdicts.borrow_mut().insert(name.to_owned(), verdict.clone());
+        verdict
+    }
+
+    fn judge(&self, name: &str) -> Verdict {
+        let record = match (self.is_plain.get(name), self.records.get(name)) {
+            (Some(false), _) => {
                 return Err(format!(
                     "`{name}` has a destructor, a copy constructor or virtual functions; pass a pointer"
                 ));
             }
-            (Some(Known::Plain(layout)), Some(record)) if record.layout == Some(*layout) => record,
+            (Some(true), Some(record)) if record.layout.is_some() => record,
             _ => {
                 return Err(format!(
                     "the compiler's account of `{name}` is not understood; pass a pointer"
@@ -141,26 +139,14 @@ impl<'a> FfiRules<'a> {
         if record.fields.is_empty() {
             return Err(format!("`{name}` has no members, which C does not allow"));
         }
-        if !self.open.borrow_mut().insert(name.to_owned()) {
-            return Ok(());
-        }
-        let fields = record.fields.iter().try_for_each(|field| {
+        record.fields.iter().try_for_each(|field| {
             self.in_memory(&field.ty).map_err(|why| format!("in `{name}::{}`, {why}", field.name))
-        });
-        self.open.borrow_mut().remove(name);
-        fields?;
+        })?;
         self.shapes
             .get(name)
             .is_some_and(|shape| shape.is_plain)
             .then_some(())
             .ok_or_else(|| format!("Rust cannot pack and align `{name}` as C++ does"))
-    }
-
-    fn is_padded(&self, name: &str) -> bool {
-        self.shapes[name].members.iter().any(|member| match member.content {
-            Content::Field(field) => field.ty.held().is_some_and(|inner| self.is_padded(inner)),
-            _ => true,
-        })
     }
 }
 

@@ -17,7 +17,7 @@ pub use merge::merge;
 pub use names::aliases;
 pub use probe::Probe;
 pub use read::read;
-pub use rust::rust;
+pub use rust::{cpp_name, rust};
 
 #[cfg(test)]
 mod tests;

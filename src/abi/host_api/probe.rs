@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use crate::abi::cxx::{Item, Outline, TranslationUnit, closing, parameter_names, unescaped};
+use crate::abi::cxx::{
+    Item, Outline, TranslationUnit, closing, is_builtin_type, parameter_names, unescaped,
+};
 use crate::abi::host_view::HostView;
 use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
 use crate::abi::signature::Signatures;
@@ -33,6 +35,8 @@ pub(super) struct Asked<'a> {
     pub label: Option<String>,
     pub parameters: Vec<String>,
     pub is_variadic: bool,
+    /// An attribute that changes how it is called. The device front end passes over those.
+    pub convention: Option<&'a str>,
     /// Its declaration, as the compiler read it.
     pub text: &'a str,
 }
@@ -52,6 +56,7 @@ impl<'a> Probe<'a> {
                 && item.body.is_some()
                 && !matches!(head.name(), "" | "main" | "operator")
         };
+        let has_conventions = outline.tokens.iter().any(|token| is_convention(token.text));
         let ask = |item: &'a Item<'a>| {
             let tokens = &outline.tokens[item.head.parameters.clone().unwrap_or_default()];
             let name = |(index, name): (usize, Option<(&str, bool)>)| {
@@ -62,13 +67,16 @@ impl<'a> Probe<'a> {
                 name: unescaped(item.head.name()),
                 label: label(outline, item, is_c),
                 parameters: parameter_names(tokens).into_iter().enumerate().map(name).collect(),
+                convention: has_conventions.then(|| convention(outline, item)).flatten(),
                 is_variadic: tokens.last().is_some_and(|token| token.text == "..."),
                 text: &unit.preprocessed.text[outline.tokens[item.tokens.start].offset
                     ..outline.tokens[item.head.end].offset],
             }
         };
         let functions: Vec<Asked> = outline.items.iter().filter(is_exported).map(ask).collect();
-        Self { types: named_types(outline, &functions), outline, is_c, functions }
+        let types = named_types(outline, functions.iter().flat_map(|each| each.item.signature()));
+        let types = types.into_iter().filter_map(|item| Some((item, outline.type_name(item)?)));
+        Self { types: types.collect(), outline, is_c, functions }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -184,22 +192,51 @@ fn as_cxx(word: &str) -> Option<String> {
     Some(same.to_owned())
 }
 
+fn is_convention(word: &str) -> bool {
+    let word = word.strip_prefix("__").and_then(|word| word.strip_suffix("__")).unwrap_or(word);
+    matches!(
+        word,
+        "ms_abi" | "regcall" | "vectorcall" | "swiftcall" | "preserve_none" | "preserve_most"
+    )
+}
+
+/// A calling convention on any declaration of `function`, or in a type that it names.
+fn convention<'a>(outline: &'a Outline<'a>, function: &Item) -> Option<&'a str> {
+    let own =
+        outline.named(function.head.name()).iter().flat_map(|at| outline.items[*at].signature());
+    let types = named_types(outline, own.clone());
+    let tokens = own.chain(types.into_iter().flat_map(|item| outline.shape(item)));
+    tokens.map(|at| outline.text(at)).find(|word| is_convention(word))
+}
+
+/// The project's types that `tokens` name, and those that they name in turn.
 fn named_types<'a>(
     outline: &'a Outline<'a>,
-    functions: &[Asked<'a>],
-) -> Vec<(&'a Item<'a>, String)> {
-    let mut queue: VecDeque<usize> =
-        functions.iter().flat_map(|function| function.item.signature()).collect();
+    tokens: impl Iterator<Item = usize>,
+) -> Vec<&'a Item<'a>> {
+    let mut queue: VecDeque<usize> = tokens.collect();
     let (mut seen, mut types) = (BTreeSet::new(), Vec::new());
     while let Some(at) = queue.pop_front() {
-        if !outline.tokens[at].is_name() || !seen.insert(outline.text(at)) {
+        // The name of a parameter or a member is no type, whatever else has that name.
+        let follows_type = outline.tokens[..at].last().is_some_and(|before| {
+            before.is_name()
+                || is_builtin_type(before.text)
+                || matches!(before.text, "*" | "&" | ">" | "__restrict__")
+        });
+        let is_declared =
+            follows_type && matches!(outline.text(at + 1), "," | ")" | ";" | "[" | "=" | ":");
+        if is_declared || !outline.tokens[at].is_name() || !seen.insert(outline.text(at)) {
             continue;
         }
         for item in outline.named(outline.text(at)).iter().map(|index| &outline.items[*index]) {
             let head = &item.head;
-            if !item.is_function() && (head.class || head.enumeration || head.alias) {
+            // A large library has a `type` or a `Params` in hundreds of classes.
+            let is_in_reach =
+                outline.owner(item).is_none_or(|class| class.is_empty() || seen.contains(class));
+            if is_in_reach && !item.is_function() && (head.class || head.enumeration || head.alias)
+            {
                 queue.extend(outline.shape(item));
-                types.extend(outline.type_name(item).map(|name| (item, name)));
+                types.push(item);
             }
         }
     }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ffi::{FfiRules, Known};
+use super::ffi::FfiRules;
 
 use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
 
+use crate::abi::cxx::Item;
 use crate::abi::signature::{
     ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Scalar, Signatures, Type,
-    base_name, enumerators, is_toolkit_type, widen,
+    base_name, enumerators, is_toolkit_type,
 };
 
 use crate::util::text::{join, truncate};
@@ -28,7 +29,7 @@ enum TypeClass {
 
 struct Answer {
     kind: TypeClass,
-    layout: Layout,
+
     ty: Type,
     /// The type as C++ spells it.
     spelled: String,
@@ -38,10 +39,10 @@ struct Answer {
 impl Answer {
     /// With the numbers of its item and slot.
     fn of(kernel: &Kernel) -> Option<([u64; 2], Self)> {
-        let numbers = kernel.symbol.split_once(ANSWER)?.1.split('E').take(5);
+        let numbers = kernel.symbol.split_once(ANSWER)?.1.split('E').take(3);
         let numbers: Option<Vec<u64>> =
             numbers.map(|number| number.strip_prefix("Ly")?.parse().ok()).collect();
-        let [item, slot, kind, size, align] = numbers?.try_into().ok()?;
+        let [item, slot, kind] = numbers?.try_into().ok()?;
         let kind = *[
             TypeClass::Other,
             TypeClass::Plain,
@@ -54,16 +55,16 @@ impl Answer {
         let Type::Pointer { to, .. } = &kernel.parameters.first()?.ty else { return None };
         let mut ty = (**to).clone();
         if kind == TypeClass::Wide {
-            widen(&mut ty);
+            ty.widen();
         }
-        let spelled = kernel.name.splitn(6, ", ").nth(5).and_then(|rest| rest.strip_suffix('>'));
-        // After the five numbers comes the type, in which `C` is `_Complex`.
-        let mangled = kernel.symbol.split_once(ANSWER)?.1.splitn(6, 'E').nth(5)?;
+        let spelled = kernel.name.splitn(4, ", ").nth(3).and_then(|rest| rest.strip_suffix('>'));
+        // After the three numbers comes the type, in which `C` is `_Complex`.
+        let mangled = kernel.symbol.split_once(ANSWER)?.1.splitn(4, 'E').nth(3)?;
         Some((
             [item, slot],
             Self {
                 kind,
-                layout: Layout { size, align },
+
                 ty,
                 spelled: spelled.unwrap_or("?").to_owned(),
                 is_complex: mangled.starts_with('C'),
@@ -75,32 +76,31 @@ impl Answer {
 /// Takes the answers out of `host`, which was read from `lowered`.
 pub fn read(probe: &Probe<'_>, host: &mut Signatures, lowered: &str) -> Signatures {
     let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
-    let spelled: Vec<Kernel> =
-        host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED)).collect();
+    let spelled = host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED));
+    let spelled: BTreeMap<_, _> =
+        spelled.map(|kernel| (kernel.symbol, kernel.parameters)).collect();
     host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
     let (of_types, slots): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|([item, _], _)| *item == 0);
     let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect();
     let slots: BTreeMap<[u64; 2], Answer> = slots.into_iter().collect();
 
-    let known = of_types.iter().filter_map(|answer| match (&answer.ty, answer.kind) {
-        (Type::Record(name), TypeClass::Plain) => {
-            Some((name.as_str(), Known::Plain(answer.layout)))
+    let is_plain = of_types.iter().filter_map(|answer| match &answer.ty {
+        Type::Record(name) if answer.kind != TypeClass::Other => {
+            Some((name.as_str(), answer.kind == TypeClass::Plain))
         }
-        (Type::Record(name), TypeClass::Class) => Some((name.as_str(), Known::Class)),
         _ => None,
     });
-    let rules = FfiRules::new(&host.records, known.collect());
+    let rules = FfiRules::new(&host.records, is_plain.collect());
     let mut api = Signatures::default();
     for (number, asked) in (FIRST_FUNCTION..).zip(&probe.functions) {
         let answers: Vec<&Answer> =
             slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
         match function(asked, &answers, &rules) {
             Ok(mut function) => {
-                let own =
-                    spelled.iter().filter(|kernel| kernel.symbol == format!("{SPELLED}{number}"));
-                own.flat_map(|kernel| &kernel.parameters)
-                    .for_each(|pointer| respell(&mut function, pointer.ty.innermost()));
+                for pointer in spelled.get(&format!("{SPELLED}{number}")).into_iter().flatten() {
+                    respell(&mut function, pointer.ty.innermost());
+                }
                 api.functions.push(function);
             }
             Err(reason) => api.refused.push((asked.name.clone(), reason)),
@@ -109,9 +109,17 @@ pub fn read(probe: &Probe<'_>, host: &mut Signatures, lowered: &str) -> Signatur
     api.records = rules.visible_records(&api, &|name| is_own(probe, name) || is_toolkit_type(name));
     api.enums = enums(probe, &of_types, lowered);
     api.prune_records();
+    // Each record's alias: the first that the functions name.
+    let mut aliases = BTreeMap::new();
+    for (slot, (item, name)) in (0..).zip(&probe.types) {
+        if let Some(Type::Record(record)) = slots.get(&[ALIASES, slot]).map(|answer| &answer.ty) {
+            let known: &mut Option<String> = aliases.entry(record).or_default();
+            *known = known.take().or_else(|| alias(probe, item, name, record));
+        }
+    }
     let new_names = api.records.iter().filter_map(|(name, record)| {
         let new_name = match is_own(probe, name) {
-            true => alias_of(probe, name, &slots)?,
+            true => aliases.get(name)?.clone()?,
             // The header must not define what the toolkit's or the system's headers do.
             false if record.layout.is_none() => return None,
             false if is_toolkit_type(name) => format!("cuda::{}", name.trim_start_matches('_')),
@@ -136,19 +144,13 @@ fn is_own(probe: &Probe<'_>, name: &str) -> bool {
 }
 
 /// What the project calls an instance of a template, or a C struct that it names twice.
-fn alias_of(probe: &Probe<'_>, record: &str, slots: &BTreeMap<[u64; 2], Answer>) -> Option<String> {
-    probe.types.iter().zip(0..).find_map(|((item, name), slot)| {
-        let is_record =
-            matches!(&slots.get(&[ALIASES, slot])?.ty, Type::Record(name) if name == record);
-        (is_record && item.head.alias && item.class.is_none()).then_some(())?;
-        match item.is_class() {
-            true => {
-                let is_pointer = probe.outline.text(item.trailer.start) == "*";
-                Some(format!("{}{}", item.scope, item.head.names.get(1).filter(|_| !is_pointer)?))
-            }
-            false => record.contains('<').then(|| name.trim_start_matches("::").to_owned()),
-        }
-    })
+fn alias(probe: &Probe<'_>, item: &Item, name: &str, record: &str) -> Option<String> {
+    (item.head.alias && item.class.is_none()).then_some(())?;
+    if !item.is_class() {
+        return record.contains('<').then(|| name.trim_start_matches("::").to_owned());
+    }
+    let is_pointer = probe.outline.text(item.trailer.start) == "*";
+    Some(format!("{}{}", item.scope, item.head.names.get(1).filter(|_| !is_pointer)?))
 }
 
 fn enums(probe: &Probe<'_>, answers: &[Answer], lowered: &str) -> Vec<Enumeration> {
@@ -208,6 +210,9 @@ fn respell(function: &mut Function, spelled: &Type) {
 
 /// `answers` are for its result and each of its parameters.
 fn function(asked: &Asked, answers: &[&Answer], rules: &FfiRules) -> Result<Function, String> {
+    if let Some(convention) = asked.convention {
+        return Err(format!("it, or a callback of its, has the calling convention `{convention}`"));
+    }
     if asked.is_variadic {
         return Err("it takes `...`, whose types are not known".to_owned());
     }

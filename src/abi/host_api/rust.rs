@@ -3,21 +3,44 @@
 use std::fmt;
 
 use super::names::{self, Names};
-use crate::abi::shape::{Content, Member, Shape, shapes};
-use crate::abi::signature::{Scalar, Signatures, Type};
-use crate::util::text::{join, one_line};
+use crate::abi::rust_types::{HALVES, RustTypes, write_alias};
+use crate::abi::shape::{self, Content, Member, Shapes};
+use crate::abi::signature::{Layout, Scalar, Signatures, Type, is_toolkit_type};
+use crate::error::{Error, Result};
+use crate::util::text::{join, one_line, truncate};
 
 /// Items for a library's generated module. Empty if it has no C interface.
-pub fn rust(api: &Signatures, aliases: &[(String, String)]) -> String {
-    match api.functions.is_empty() && api.refused.is_empty() {
-        true => String::new(),
-        false => Declarations { api, aliases, names: Names::new(api) }.to_string(),
+pub fn rust(api: &Signatures, aliases: &[(String, String)], given: &RustTypes) -> Result<String> {
+    given.check()?;
+    let shapes = shape::shapes(&api.records, &|name| given.get(cpp_name(name)).is_some());
+    let is_lost = |name: &&str| !shapes[name].is_plain && given.get(cpp_name(name)).is_none();
+    let plain =
+        shape::shapes(&api.records, &|_| false).into_iter().filter(|(_, shape)| shape.is_plain);
+    if let Some(name) = plain.map(|(name, _)| name).find(is_lost) {
+        return Err(Error::new(format!(
+            "`{}` is packed, so it cannot hold a type from `host_rust_type`",
+            truncate(name)
+        ))
+        .hint("give it a Rust type of your own too"));
     }
+    Ok(match api.functions.is_empty() && api.refused.is_empty() {
+        true => String::new(),
+        false => Declarations { api, aliases, given, shapes, names: Names::new(api) }.to_string(),
+    })
+}
+
+/// A record's name without the prefix that keeps the header from defining another header's type.
+pub fn cpp_name(name: &str) -> &str {
+    name.strip_prefix("foreign::")
+        .or(name.strip_prefix("cuda::").filter(|it| is_toolkit_type(it)))
+        .unwrap_or(name)
 }
 
 struct Declarations<'a> {
     api: &'a Signatures,
     aliases: &'a [(String, String)],
+    given: &'a RustTypes,
+    shapes: Shapes<'a>,
     names: Names<'a>,
 }
 
@@ -56,8 +79,12 @@ impl fmt::Display for Declarations<'_> {
             }
             writeln!(f)?;
         }
-        let shapes = shapes(&self.api.records, &|_| false);
-        self.api.records.keys().try_for_each(|name| self.record(f, name, shapes.get(&**name)))?;
+        for (cpp, name) in HALVES {
+            if let Some(rust) = self.given.get(cpp) {
+                write_alias(f, cpp, &format!("Cubuild{name}"), rust, Layout { size: 2, align: 2 })?;
+            }
+        }
+        self.api.records.keys().try_for_each(|name| self.record(f, name))?;
         writeln!(f, "    unsafe extern \"C\" {{")?;
         for (function, name) in self.api.functions.iter().zip(&self.names.functions) {
             writeln!(f, "        /// The library's `{}`.", one_line(&function.name))?;
@@ -80,13 +107,18 @@ impl fmt::Display for Declarations<'_> {
 }
 
 impl Declarations<'_> {
-    fn record(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        original: &str,
-        shape: Option<&Shape>,
-    ) -> fmt::Result {
+    fn record(&self, f: &mut fmt::Formatter<'_>, original: &str) -> fmt::Result {
+        let (shape, given) = (self.shapes.get(original), self.given.get(cpp_name(original)));
         let (name, original) = (self.names.of(original), one_line(original));
+        match (given, shape) {
+            (Some(rust), Some(shape)) => {
+                return write_alias(f, &original, name, rust, shape.layout);
+            }
+            (Some(rust), None) => {
+                return writeln!(f, "    /// `{original}`.\n    pub type {name} = {rust};\n");
+            }
+            _ => {}
+        }
         let Some(shape) = shape.filter(|shape| shape.is_plain) else {
             return writeln!(
                 f,
@@ -127,6 +159,9 @@ impl Declarations<'_> {
 
     fn ty(&self, ty: &Type) -> String {
         match ty {
+            Type::Scalar(half @ (Scalar::F16 | Scalar::Bf16)) => {
+                self.given.get(half.c_name()).unwrap_or("u16").to_owned()
+            }
             Type::Scalar(number) => scalar(*number).to_owned(),
             Type::Pointer { to, constant } => match &**to {
                 Type::Function { parameters, returns } => format!(

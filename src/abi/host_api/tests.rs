@@ -14,7 +14,7 @@ fn declarators_nest_as_c_reads_them() {
     assert_eq!(api.to_string().parse::<Signatures>().unwrap(), api);
     let expected = "float (*(*pick(uint8_t (*const *rows)[2][3], const void **type_, bool new_))(int32_t, const char *))[4];";
     assert!(header("demo", &api).contains(expected), "{}", header("demo", &api));
-    assert!(rust(&api, &[]).contains("pub fn pick(rows: *const *mut [[u8; 3]; 2], type_: *mut *const ::core::ffi::c_void, new_: bool)"));
+    assert!(rust(&api, &[], &Default::default()).unwrap().contains("pub fn pick(rows: *const *mut [[u8; 3]; 2], type_: *mut *const ::core::ffi::c_void, new_: bool)"));
 }
 
 #[test]
@@ -37,7 +37,11 @@ fn an_edited_reason_stays_inside_its_comment() {
     let mut api = Signatures::default();
     api.refused.push(("f".to_owned(), "*/ int x;\n#error".to_owned()));
     assert!(header("demo", &api).contains("/* `f` is not declared: * / int x;\\n#error. */"));
-    assert!(rust(&api, &[]).contains("// `f` is not declared: */ int x;\\n#error.\n"));
+    assert!(
+        rust(&api, &[], &Default::default())
+            .unwrap()
+            .contains("// `f` is not declared: */ int x;\\n#error.\n")
+    );
 }
 
 #[test]

@@ -5,10 +5,11 @@ use std::fmt::{self, Write};
 use super::kernels::{self, ALLOW};
 use super::records;
 use super::settings::{Binding, Launchers, SourceModule};
-use super::types::{EXPORTS, HALVES, Types, same_name, unqualified};
+use super::types::{EXPORTS, Types, unqualified};
+use crate::abi::rust_types::HALVES;
 use crate::arch::Capability;
 use crate::error::{Error, Result};
-use crate::util::text::{join, nearest, truncate};
+use crate::util::text::join;
 
 /// Each file of the runtime, and what the rest of the generated code takes from it.
 const RUNTIME: [(&str, &str, &str); 10] = [
@@ -39,10 +40,15 @@ pub struct Generated {
 }
 
 pub fn generate(settings: &Launchers, sources: &[SourceModule]) -> Result<Generated> {
-    settings.rust_types.iter().try_for_each(|(cpp, rust)| check_rust_type(cpp, rust))?;
+    settings.rust_types.check()?;
     let mut interfaces: Vec<_> = sources.iter().map(|s| (&*s.name, s.signatures.clone())).collect();
     let types = Types::new(settings, &mut interfaces);
-    let mut generated = Generated { warnings: unused_types(&types), ..Generated::default() };
+    let mut generated = Generated::default();
+    // A skipped build may have no signatures to compare with.
+    if settings.toolkit.is_some() {
+        let known: Vec<&str> = types.records.keys().map(|key| unqualified(key)).collect();
+        generated.warnings = settings.rust_types.unused(&known, "rust_type", "kernel");
+    }
     let mut written = write_top(&mut generated.top, &types);
     for (source, (_, signatures)) in sources.iter().zip(&interfaces) {
         let mut module = String::new();
@@ -90,36 +96,4 @@ const BUILD: explain::Build = explain::Build {{
         writeln!(out, "\npub use self::{name}::{{{exports}}};\npub mod {name} {{\n{text}}}")?;
     }
     writeln!(out, "}}")
-}
-
-fn unused_types(types: &Types<'_>) -> Vec<String> {
-    let halves = HALVES.iter().map(|(cpp, _)| *cpp);
-    let known: Vec<&str> = types.records.keys().map(|key| unqualified(key)).chain(halves).collect();
-    let unused = types.settings.rust_types.iter().map(|(cpp, _)| cpp);
-    let unused = unused.filter(|cpp| !known.iter().any(|name| same_name(name, cpp)));
-    // Without signatures there is nothing to compare with.
-    let unused = unused.filter(|_| types.settings.toolkit.is_some());
-    let warning = |cpp: &String| {
-        let near = nearest(cpp, known.iter().copied());
-        let near = near.map_or(String::new(), |name| format!("; did you mean `{name}`?"));
-        format!("`rust_type` names `{}`, which no kernel uses{near}", truncate(cpp))
-    };
-    unused.map(warning).collect()
-}
-
-/// A path, with generic arguments or as an array's element, and nothing that could end the item.
-fn check_rust_type(cpp: &str, rust: &str) -> Result<()> {
-    let mut depth = 0u32;
-    let allowed = |c: char| match c {
-        '[' => depth.checked_add(1).map(|deeper| depth = deeper).is_some(),
-        ']' => depth.checked_sub(1).map(|shallower| depth = shallower).is_some(),
-        ';' => depth > 0,
-        _ => c.is_alphanumeric() || "_:<>, ".contains(c),
-    };
-    if rust.chars().all(allowed) && !rust.trim().is_empty() {
-        return Ok(());
-    }
-    Err(Error::new(format!("`{}` is not the path of a Rust type", truncate(rust)))
-        .detail("given for", format!("`{}`", truncate(cpp)))
-        .hint("write it like `half::bf16`, `crate::field::Fr` or `[u64; 4]`"))
 }

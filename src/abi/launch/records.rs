@@ -3,8 +3,9 @@
 use std::fmt::{self, Write};
 
 use super::settings::Binding;
-use super::types::{HALVES, Types, unqualified};
+use super::types::{Types, unqualified};
 use crate::abi::identifiers::Scope;
+use crate::abi::rust_types::{HALVES, write_alias};
 use crate::abi::shape::{Content, Shape, shapes};
 use crate::abi::signature::{Field, Layout, Scalar, Type};
 
@@ -86,23 +87,5 @@ fn accessors_of(field: &Field, ty: &str, methods: &mut Scope, storage: &str, sta
         rt::bits::set(&mut self.{storage}, {first}, {width}, value as u128);
     }}
 "
-    )
-}
-
-fn write_alias(out: &mut String, cpp: &str, name: &str, rust: &str, layout: Layout) -> fmt::Result {
-    let Layout { size, align } = layout;
-    let message =
-        format!("`{rust}` stands for `{cpp}`, so it needs size {size} and alignment {align}");
-    writeln!(
-        out,
-        "
-/// The C++ type `{cpp}`.
-pub type {name} = {rust};
-const _: () = {{
-    const fn is_copy<T: Copy>() {{}}
-    is_copy::<{name}>();
-    let layout = (::std::mem::size_of::<{name}>(), ::std::mem::align_of::<{name}>());
-    assert!(layout.0 == {size} && layout.1 == {align}, \"{{}}\", {message:?});
-}};"
     )
 }

@@ -1,5 +1,6 @@
 //! What launchers are generated from.
 
+use crate::abi::rust_types::RustTypes;
 use crate::abi::signature::Signatures;
 use crate::arch::{Capability, Version};
 
@@ -17,8 +18,7 @@ pub enum Binding {
 #[derive(Clone, Debug)]
 pub struct Launchers {
     pub binding: Binding,
-    /// C++ types, each with the Rust type that stands for it.
-    pub rust_types: Vec<(String, String)>,
+    pub rust_types: RustTypes,
     /// The release that wrote the PTX. `None` in a skipped build.
     pub toolkit: Option<Version>,
     pub min_arch: Option<Capability>,

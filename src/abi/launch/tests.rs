@@ -1,5 +1,6 @@
 use super::generate::Generated;
 use super::{Binding, Launchers, SourceModule};
+use crate::abi::rust_types::RustTypes;
 use crate::arch::Version;
 use crate::error::Result;
 
@@ -12,7 +13,9 @@ fn generate(sources: &[(&str, &str)], rust_types: &[(&str, &str)]) -> Result<Gen
     };
     let launchers = Launchers {
         binding: Binding::Cudarc,
-        rust_types: rust_types.iter().map(|(a, b)| ((*a).to_owned(), (*b).to_owned())).collect(),
+        rust_types: RustTypes(
+            rust_types.iter().map(|(a, b)| ((*a).to_owned(), (*b).to_owned())).collect(),
+        ),
         toolkit: Some(Version::new(13, 0)),
         min_arch: None,
     };

@@ -15,9 +15,6 @@ const PRELUDE: &str = "Module Option Result Box Vec String Clone Copy Default In
 pub const EXPORTS: &str = "AnyBuffer AnyBufferMut Buffer BufferMut ConstSymbol Dimensions Error \
     ErrorKind Extent Launch Limits Null Ptr Symbol context";
 
-/// The 16-bit floats, in C++ and in Rust.
-pub const HALVES: [(&str, &str); 2] = [("__half", "F16"), ("__nv_bfloat16", "Bf16")];
-
 pub struct Types<'a> {
     pub records: Records,
     /// The Rust name of each record that has a definition.
@@ -62,9 +59,7 @@ impl<'a> Types<'a> {
 
     /// The type that the crate gave for a C++ one.
     pub fn given(&self, name: &str) -> Option<&str> {
-        let name = unqualified(name);
-        let mut given = self.settings.rust_types.iter().rev();
-        given.find(|(cpp, _)| same_name(cpp, name)).map(|(_, rust)| rust.as_str())
+        self.settings.rust_types.get(unqualified(name))
     }
 
     /// As a module that has `rt` and `types` in scope spells it.
@@ -90,10 +85,6 @@ impl<'a> Types<'a> {
     pub fn is_unknown(&self, ty: &Type) -> bool {
         ty.layout(&self.records).is_none()
     }
-}
-
-pub fn same_name(a: &str, b: &str) -> bool {
-    a.split_whitespace().flat_map(str::chars).eq(b.split_whitespace().flat_map(str::chars))
 }
 
 /// No C++ name holds a backtick.

@@ -1,5 +1,6 @@
 //! The syntax of C declarations, as nvcc's device pass prints them.
 
+use super::types::Space;
 use crate::abi::cxx::{Lexer, in_word};
 
 const MAX_DEPTH: usize = 64;
@@ -12,10 +13,13 @@ pub struct Declaration<'a> {
     /// What is made of the base, innermost first.
     pub derived: Vec<Derived>,
     pub name: &'a str,
-    /// Where the name is in the file.
+    /// Where it begins in the file.
     pub offset: usize,
     pub bits: Option<u64>,
-    pub attributes: Attributes,
+    /// Its attributes as they are written, for the compiler to interpret.
+    pub attributes: String,
+    /// `__constant__` or `__device__`, for a variable.
+    pub space: Option<Space>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,23 +48,18 @@ pub enum Derived {
     Function(usize),
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Attributes {
-    pub align: Option<u64>,
-    pub packed: bool,
-    /// Such as `vector_size`, which changes the type in a way that is not followed.
-    pub unknown_layout: bool,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Body<'a> {
     pub is_union: bool,
     pub members: Vec<Declaration<'a>>,
-    pub attributes: Attributes,
+    pub attributes: String,
+    /// Where it begins in the file.
+    pub offset: usize,
 }
 
 #[derive(Clone)]
 pub struct Parser<'a> {
+    text: &'a str,
     lexer: Lexer<'a>,
     /// The current token, which is empty at the end.
     token: &'a str,
@@ -71,7 +70,7 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn at(text: &'a str, offset: usize) -> Self {
         let lexer = Lexer::within(text, offset..text.len(), 0, 0);
-        let mut parser = Self { lexer, token: "", end: offset, depth: 0 };
+        let mut parser = Self { text, lexer, token: "", end: offset, depth: 0 };
         parser.advance();
         parser
     }
@@ -100,41 +99,32 @@ impl<'a> Parser<'a> {
         digits.parse().ok()
     }
 
-    /// Skips to the `)` that closes a `(` just read, and returns the tokens between.
-    fn parenthesised(&mut self) -> Option<Vec<&'a str>> {
-        let (mut open, mut tokens) = (1, Vec::new());
+    /// Skips past the `)` that closes a `(` just read, and returns where it ends.
+    fn skip_parentheses(&mut self) -> Option<usize> {
+        let (mut open, mut end) = (1, 0);
         while open > 0 {
+            end = self.end;
             match self.advance() {
                 "" => return None,
                 "(" => open += 1,
                 ")" => open -= 1,
-                token => tokens.push(token),
+                _ => {}
             }
         }
-        Some(tokens)
+        Some(end)
     }
 
-    fn attributes(&mut self, attributes: &mut Attributes) -> Option<()> {
-        while self.eat("__attribute__") || self.eat("__declspec") {
+    fn attributes(&mut self, attributes: &mut String) -> Option<()> {
+        while matches!(self.token, "__attribute__" | "__declspec") {
+            let start = self.end - self.advance().len();
             self.eat("(");
-            let mut words = self.parenthesised()?.into_iter();
-            while let Some(word) = words.next() {
-                match word.trim_matches('_') {
-                    "aligned" | "align" => {
-                        let stated = words.next().and_then(|word| word.parse().ok());
-                        attributes.align = attributes.align.max(stated.or(Some(16)));
-                    }
-                    "packed" => attributes.packed = true,
-                    "vector_size" | "mode" => attributes.unknown_layout = true,
-                    _ => {}
-                }
-            }
+            attributes.extend([&self.text[start..self.skip_parentheses()?], " "]);
         }
         Some(())
     }
 
     pub fn declaration(&mut self) -> Option<Declaration<'a>> {
-        let mut declaration = Declaration::default();
+        let mut declaration = Declaration { offset: self.end, ..Declaration::default() };
         self.specifiers(&mut declaration)?;
         declaration.derived = self.declarator(&mut declaration)?;
         if self.eat(":") {
@@ -149,10 +139,12 @@ impl<'a> Parser<'a> {
             self.attributes(&mut declaration.attributes)?;
             match (self.token, &mut declaration.base) {
                 ("const", _) => declaration.constant = true,
+                ("__constant__", _) => declaration.space = Some(Space::Constant),
+                ("__device__", _) => _ = declaration.space.get_or_insert(Space::Global),
                 (
                     "volatile" | "typedef" | "static" | "extern" | "register" | "__extension__"
-                    | "__restrict__" | "__device__" | "__constant__" | "__managed__"
-                    | "__var_used__" | "__no_sc__" | "__grid_constant__",
+                    | "__restrict__" | "__managed__" | "__var_used__" | "__no_sc__"
+                    | "__grid_constant__",
                     _,
                 ) => {}
                 ("struct" | "union" | "enum", base) => {
@@ -197,14 +189,13 @@ impl<'a> Parser<'a> {
             self.depth -= 1;
             self.eat(")").then_some(())?;
         } else if !wrapped && self.at_word() {
-            declaration.offset = self.end - self.token.len();
             declaration.name = self.advance();
         }
         let outermost = derived.len();
         while derived.len() < MAX_DEPTH {
             let after = self.end;
             let suffix = if self.eat("(") {
-                self.parenthesised().map(|_| Derived::Function(after))?
+                self.skip_parentheses().map(|_| Derived::Function(after))?
             } else if self.eat("[") {
                 let length = if self.token == "]" { 0 } else { self.number()? };
                 self.eat("]").then_some(Derived::Array(length))?
@@ -219,7 +210,7 @@ impl<'a> Parser<'a> {
 
     /// The members between braces, and the attributes after them.
     pub fn body(&mut self, keyword: &str) -> Option<Body<'a>> {
-        let mut body = Body { is_union: keyword == "union", ..Body::default() };
+        let mut body = Body { is_union: keyword == "union", offset: self.end, ..Body::default() };
         self.depth += 1;
         (self.depth < MAX_DEPTH && self.eat("{")).then_some(())?;
         while !self.eat("}") {
@@ -246,7 +237,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An enum's names and values, and its attributes.
-    pub fn enumerators(&mut self) -> Option<(Vec<(&'a str, i128)>, Attributes)> {
+    pub fn enumerators(&mut self) -> Option<(Vec<(&'a str, i128)>, String)> {
         let (mut values, mut next) = (Vec::new(), 0);
         self.eat("{").then_some(())?;
         while !self.eat("}") {
@@ -265,7 +256,7 @@ impl<'a> Parser<'a> {
             next += 1;
             self.eat(",");
         }
-        let mut attributes = Attributes::default();
+        let mut attributes = String::new();
         self.attributes(&mut attributes)?;
         Some((values, attributes))
     }

@@ -32,6 +32,12 @@ pub fn base_name(name: &str) -> &str {
     &name[start..end.unwrap_or(name.len())]
 }
 
+/// Whether the compiler made `name` up.
+pub fn is_temporary(name: &str) -> bool {
+    let number = name.strip_prefix("__T");
+    number.is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 /// With `-rdc`, a `static` name is `__nv_static_LENGTH_ID_NAME`, and the ID depends on the folder.
 fn without_module_id(symbol: &str) -> Option<&str> {
     let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;

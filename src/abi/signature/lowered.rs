@@ -3,33 +3,42 @@
 //! The file is mostly function bodies and unused types, so a definition is only located
 //! here, and parsed when an interface turns out to need it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::declaration::{Attributes, Body, Declaration, Parser};
+use super::declaration::{Body, Declaration, Parser};
+
+/// How the names of the members that only fill a gap begin.
+pub const PADDING: &str = "__nv_no_debug_dummy";
+pub const END_PADDING: &str = "__nv_no_debug_dummy_end";
 
 #[derive(Default)]
 pub struct Lowered<'a> {
     pub text: &'a str,
-    /// Where each struct, union or enum is defined, and the `#pragma pack` in force there.
-    tags: HashMap<&'a str, (usize, Option<u64>)>,
+    /// Where each struct, union or enum is defined.
+    pub tags: HashMap<&'a str, usize>,
     pub typedefs: HashMap<&'a str, Declaration<'a>>,
-    pub variables: HashMap<&'a str, Declaration<'a>>,
-    /// Where each kernel's parameters begin.
-    kernels: HashMap<&'a str, usize>,
+    pub variables: BTreeMap<&'a str, Declaration<'a>>,
+    /// Where the parameters of each kernel that is defined begin.
+    pub kernels: BTreeMap<&'a str, usize>,
+    /// Each `#pragma pack`, by where it is.
+    packs: BTreeMap<usize, &'a str>,
+    /// Whether an empty class has an alignment. As a base it leaves no trace in this file.
+    pub has_aligned_empty_class: bool,
 }
 
 impl<'a> Lowered<'a> {
     pub fn index(text: &'a str) -> Self {
         let mut lowered = Self { text, ..Self::default() };
-        let (mut offset, mut pack) = (0, None);
+        let mut offset = 0;
         for line in text.split('\n') {
             match line.as_bytes() {
                 [b'#', b'p', ..] => {
-                    if let Some(value) = line.strip_prefix("#pragma pack(") {
-                        pack = value.trim_end().trim_end_matches(')').parse().ok();
-                    }
+                    let value = line.strip_prefix("#pragma pack(");
+                    lowered
+                        .packs
+                        .extend(value.map(|value| (offset, value.trim_end_matches([')', '\r']))));
                 }
-                [b's' | b'u' | b'e' | b't' | b'_' | b' ', ..] => lowered.note(line, offset, pack),
+                [b's' | b'u' | b'e' | b't' | b'_' | b' ', ..] => lowered.note(line, offset),
                 _ => {}
             }
             offset += line.len() + 1;
@@ -37,19 +46,14 @@ impl<'a> Lowered<'a> {
         lowered
     }
 
-    fn note(&mut self, line: &'a str, offset: usize, pack: Option<u64>) {
-        let (first, rest) = line.trim_start().split_once(' ').unwrap_or_default();
-        let declaration = || Parser::at(self.text, offset).declaration();
+    fn note(&mut self, line: &'a str, mut offset: usize) {
+        let first = line.trim_ascii_start().split_once(' ').unwrap_or_default().0;
         match first {
-            "struct" | "union" | "enum" => {
-                let (tag, rest) = rest.split_once(' ').unwrap_or_default();
-                if rest.starts_with('{') {
-                    self.tags.entry(tag).or_insert((offset, pack));
-                }
-            }
-            "typedef" => {
-                if let Some(typedef) = declaration() {
-                    self.typedefs.entry(typedef.name).or_insert(typedef);
+            // What the compiler makes up, such as `_Complex_float`, shares a line.
+            "struct" | "union" | "enum" | "typedef" => {
+                for statement in line.split(';') {
+                    self.note_type(statement, offset);
+                    offset += statement.len() + 1;
                 }
             }
             _ if first.starts_with("__") && line.contains("__global__ ") => {
@@ -58,14 +62,28 @@ impl<'a> Lowered<'a> {
                     let parameters = before.len() + " void ".len() + symbol.len() + 1;
                     Some((symbol.trim(), offset + parameters))
                 });
-                // The definition, which has the names, comes after the prototype.
-                self.kernels.extend(kernel);
+                self.kernels.extend(kernel.filter(|_| !line.trim_ascii_end().ends_with(';')));
             }
-            "static" | "extern" | "__device__" | "__constant__" => {
-                let variable = declaration().map(|variable| (variable.name, variable));
-                self.variables.extend(variable);
+            "static" | "__device__" | "__constant__" => {
+                let variable = Parser::at(self.text, offset).declaration();
+                self.variables.extend(variable.map(|variable| (variable.name, variable)));
             }
             _ => {}
+        }
+    }
+
+    fn note_type(&mut self, statement: &'a str, offset: usize) {
+        let (keyword, rest) = statement.trim_ascii_start().split_once(' ').unwrap_or_default();
+        let (tag, rest) = rest.split_once(' ').unwrap_or_default();
+        if keyword == "typedef" {
+            if let Some(typedef) = Parser::at(self.text, offset).declaration() {
+                self.typedefs.entry(typedef.name).or_insert(typedef);
+            }
+        } else if rest.starts_with('{') {
+            self.tags.entry(tag).or_insert(offset);
+            let first_member = rest.strip_prefix("{char ");
+            self.has_aligned_empty_class |=
+                first_member.is_some_and(|it| it.starts_with(END_PADDING));
         }
     }
 
@@ -73,23 +91,26 @@ impl<'a> Lowered<'a> {
         Parser::at(self.text, *self.kernels.get(kernel)?).parameters()
     }
 
-    /// A struct's or union's members, and its `#pragma pack`.
-    pub fn record(&self, tag: &str) -> Option<(Body<'a>, Option<u64>)> {
-        let (offset, pack) = *self.tags.get(tag)?;
-        let mut parser = Parser::at(self.text, offset);
+    /// A struct's or union's members.
+    pub fn record(&self, tag: &str) -> Option<Body<'a>> {
+        let (keyword, mut parser) = self.after(tag)?;
+        parser.body(keyword)
+    }
+
+    /// An enum's names and values, and its attributes.
+    pub fn enumerators(&self, tag: &str) -> Option<(Vec<(&'a str, i128)>, String)> {
+        self.after(tag)?.1.enumerators()
+    }
+
+    /// The argument of the `#pragma pack` in force at `offset`. Empty for none.
+    pub fn pack_at(&self, offset: usize) -> &'a str {
+        self.packs.range(..offset).next_back().map_or("", |(_, value)| value)
+    }
+
+    fn after(&self, tag: &str) -> Option<(&'a str, Parser<'a>)> {
+        let mut parser = Parser::at(self.text, *self.tags.get(tag)?);
         let keyword = parser.advance();
         parser.advance();
-        Some((parser.body(keyword)?, pack))
-    }
-
-    pub fn tags(&self) -> impl Iterator<Item = &'a str> {
-        self.tags.keys().copied()
-    }
-
-    pub fn enumerators(&self, tag: &str) -> Option<(Vec<(&'a str, i128)>, Attributes)> {
-        let mut parser = Parser::at(self.text, self.tags.get(tag)?.0);
-        parser.advance();
-        parser.advance();
-        parser.enumerators()
+        Some((keyword, parser))
     }
 }

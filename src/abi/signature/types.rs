@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::util::text::truncate;
+
 /// Structs and unions by C++ name, such as `ns::Limbs<8>`.
 pub type Records = BTreeMap<String, Record>;
 
@@ -16,10 +18,17 @@ pub struct Signatures {
     pub functions: Vec<Function>,
     /// The enums that `functions` use, whose types are plain integers.
     pub enums: Vec<Enumeration>,
-    /// `extern "C"` host functions that cannot be declared, each with the reason.
+    /// What cannot be described, each with the reason: `extern "C"` functions in a host API,
+    /// and records and kernels in a pass.
     pub refused: Vec<(String, String)>,
     /// Every record that the above reach, by value or through pointers.
     pub records: Records,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Host,
+    Device,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -239,6 +248,16 @@ impl Type {
         if let Self::Record(name) = self.element() { Some(name) } else { None }
     }
 
+    /// Replaces the 64-bit integer inside it with the 128-bit one.
+    pub fn widen(&mut self) {
+        match self {
+            Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => inner.widen(),
+            Self::Scalar(scalar @ Scalar::I64) => *scalar = Scalar::I128,
+            Self::Scalar(scalar @ Scalar::U64) => *scalar = Scalar::U128,
+            _ => {}
+        }
+    }
+
     fn rename(&mut self, change: &dyn Fn(&mut String)) {
         match self {
             Self::Record(name) => change(name),
@@ -274,6 +293,20 @@ impl Signatures {
         (kernels.chain(functions).map(|parameter| &parameter.ty))
             .chain(self.functions.iter().map(|function| &function.returns))
             .chain(self.symbols.iter().map(|symbol| &symbol.ty))
+    }
+
+    /// The records and kernels of a pass that could not be described: a sentence for each reason.
+    pub fn unknown_layouts(&self) -> Vec<String> {
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (name, why) in &self.refused {
+            if self.records.contains_key(name) || self.kernels.iter().any(|it| it.name == *name) {
+                by_reason.entry(why).or_default().push(name);
+            }
+        }
+        let sentence = |(why, names): (&str, Vec<&str>)| {
+            format!("the layout of `{}` is not known: {why}", truncate(&names.join("`, `")))
+        };
+        by_reason.into_iter().map(sentence).collect()
     }
 
     /// Lets `change` rename each record, wherever it is named.

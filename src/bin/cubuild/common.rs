@@ -78,6 +78,12 @@ pub struct Common {
     /// Optimise device code across sources
     #[arg(long)]
     lto: bool,
+    /// Allow a kind of finding in these files, such as layout=vendor/**; can be repeated
+    #[arg(long, value_name = "KIND=PATTERN")]
+    allow: Vec<String>,
+    /// Do not declare a library's extern "C" functions
+    #[arg(long)]
+    no_host_api: bool,
     /// Start from the [package.metadata.cubuild] of this Cargo.toml; run it from that folder
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
@@ -109,6 +115,13 @@ impl Common {
         self.include.iter().for_each(|folder| _ = build.include(folder));
         self.define.iter().for_each(|define| _ = build.define(define, None));
         self.flags.iter().for_each(|flag| _ = build.flag(flag));
+        for typed in &self.allow {
+            let (kind, pattern) = typed.split_once('=').unwrap_or((typed, ""));
+            build.allow(kind, pattern);
+        }
+        if self.no_host_api {
+            build.host_api(false);
+        }
         if self.rdc {
             build.rdc(true);
         }

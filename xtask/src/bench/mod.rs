@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: every figure of the docs that needs no GPU.
 
+mod analysis;
 mod builds;
 mod compile_cost;
 mod headers;
@@ -11,8 +12,12 @@ use crate::shell::Result;
 
 type Part = (&'static str, fn() -> Result);
 
-const PARTS: [Part; 3] =
-    [("builds", builds::run), ("headers", headers::run), ("compile-cost", compile_cost::run)];
+const PARTS: [Part; 4] = [
+    ("builds", builds::run),
+    ("headers", headers::run),
+    ("analysis", analysis::run),
+    ("compile-cost", compile_cost::run),
+];
 
 /// Runs the `chosen` parts, or all of them.
 pub fn run(chosen: &[&str]) -> Result {
