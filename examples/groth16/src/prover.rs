@@ -184,6 +184,7 @@ impl<E: Curve> Prover<E> {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "the lint takes the generic sums for empty")]
 enum Work<'a, E: Curve> {
     Done(Sums<E>),
     Queued(InFlight<'a>),
