@@ -33,6 +33,8 @@ mod symbols;
 #[cfg(test)]
 mod testing;
 mod util;
+#[cfg(feature = "cli")]
+mod wrapper;
 
 pub use abi::check::Check;
 pub use abi::launch::Binding;
@@ -66,11 +68,16 @@ pub mod internals {
         };
     }
     pub mod files {
-        pub use crate::util::files::write;
+        pub use crate::util::files::{link, write};
         pub use crate::util::scratch::Scratch;
     }
     pub mod plan {
         pub use crate::plan::{GET_CUBUILD, Output};
+    }
+    pub mod wrapper {
+        pub use crate::wrapper::{
+            Archs, ForToolkit, How, LOG_VARIABLE, Outcome, Record, Setup, records, run,
+        };
     }
     pub mod text {
         pub use crate::util::text::{join, nearest, one_line, shell_word, truncate, unwrapped};

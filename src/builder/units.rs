@@ -90,6 +90,7 @@ pub(super) fn job<'b>(
         ),
         watched: &pipeline.watched,
         own_store,
+        wrapped: None,
     })
 }
 

@@ -73,6 +73,22 @@ impl PathMap {
         swap_in_markers(text, self.0.iter().map(|root| (&root.stand_in, &root.real)))
     }
 
+    /// Source text without the folders, in its strings too. Only UTF-8 can have them there.
+    pub fn normalize_text<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        match str::from_utf8(text) {
+            Ok(text) => self.normalize(text).into_bytes().into(),
+            Err(_) => self.normalize_markers(text),
+        }
+    }
+
+    /// Undoes [`normalize_text`](Self::normalize_text).
+    pub fn restore_text<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        match str::from_utf8(text) {
+            Ok(text) => self.restore(text).into_bytes().into(),
+            Err(_) => self.restore_markers(text),
+        }
+    }
+
     /// What `bytes` depend on because they spell out a folder.
     pub fn dependence_of(&self, bytes: &[u8]) -> PathDependence {
         let named = |root: &&Root| {

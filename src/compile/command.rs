@@ -13,7 +13,8 @@ pub fn nvcc(job: &Job<'_>) -> Command {
     command.current_dir(&job.facts.cargo.current_dir).envs(job.host.env.iter().cloned());
     // Their flags are already among the job's, where the plan has seen them.
     command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
-    command.arg("-ccbin").arg(&job.host.program).arg("-Wno-deprecated-gpu-targets");
+    command.arg("-ccbin").arg(&job.host.program);
+    command.args(job.wrapped.is_none().then_some("-Wno-deprecated-gpu-targets"));
     command
         .args(job.toolkit.borrowed_target.iter().map(|name| format!("--target-directory={name}")));
     command
@@ -21,7 +22,11 @@ pub fn nvcc(job: &Job<'_>) -> Command {
 
 /// The file that nvcc makes from one source.
 pub fn product(job: &Job<'_>) -> &'static str {
-    if job.output == Output::Library { intermediates::OBJECT } else { intermediates::FATBIN }
+    match job.wrapped {
+        Some(wrapped) => wrapped.product,
+        None if job.output == Output::Library => intermediates::OBJECT,
+        None => intermediates::FATBIN,
+    }
 }
 
 /// The flags that make nvcc build that file with `pairs`. The user's are not among them.

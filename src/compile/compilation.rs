@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -132,6 +133,9 @@ impl<'a> Compilation<'a> {
         let mut intermediate = lock(&intermediate);
         match intermediate.1 {
             State::OnDisk => {}
+            State::Normalized if self.dir.context.job.wrapped.is_some() => {
+                files::write(&path, self.dir.paths.restore_text(&files::read(&path)?))?
+            }
             State::Normalized => {
                 files::write(&path, self.dir.paths.restore_markers(&files::read(&path)?))?
             }
@@ -147,7 +151,9 @@ impl<'a> Compilation<'a> {
     }
 
     fn normalized<'b>(&self, name: &str, bytes: &'b [u8]) -> std::borrow::Cow<'b, [u8]> {
-        if intermediates::has_line_markers(name) {
+        if name.ends_with(".cudafe1.cpp") && self.dir.inputs.hides_file_names.load(Relaxed) {
+            self.dir.paths.normalize_text(bytes)
+        } else if intermediates::has_line_markers(name) {
             self.dir.paths.normalize_markers(bytes)
         } else {
             bytes.into()

@@ -82,6 +82,9 @@ impl<'a> Context<'a> {
 
     /// The folders that differ between checkouts.
     pub fn paths(&self) -> PathMap {
+        if let Some(wrapped) = self.job.wrapped {
+            return wrapped.paths.clone();
+        }
         let cargo = &self.job.facts.cargo;
         let paths =
             PathMap::default().with("checkout", Some(&cargo.current_dir), PathDependence::Checkout);
@@ -97,9 +100,7 @@ impl<'a> Context<'a> {
         match files::check_room(self.scratch, if ran.is_ok() { 1 << 12 } else { 1 << 20 }) {
             Ok(()) => ran,
             Err(full) => {
-                let unnoticed =
-                    || Failure { command: String::new(), ending: None, output: String::new() };
-                let mut failure = ran.err().unwrap_or_else(unnoticed);
+                let mut failure = ran.err().unwrap_or_default();
                 failure.output += full.message();
                 Err(failure)
             }

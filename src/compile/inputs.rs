@@ -18,16 +18,22 @@ pub struct Inputs<'a> {
     /// The digest of the host compiler's built-in macros under this source's flags.
     pub(super) host_setup: Mutex<String>,
     pub(super) embeds_files: AtomicBool,
+    /// Whether the host pass's digest leaves out the values of `__FILE__`.
+    pub(super) hides_file_names: AtomicBool,
+    /// In a wrapped job, each pass with all the files that it read, in order.
+    pub read: Mutex<Vec<(String, Vec<String>)>>,
 }
 
 impl<'a> Inputs<'a> {
     pub(super) fn new(context: &'a Context<'a>, unit: &'a Unit) -> Self {
-        let (user_files, host_setup) = Default::default();
+        let (user_files, host_setup, hides_file_names, read) = Default::default();
         Self {
             context,
             unit,
             user_files,
             host_setup,
+            hides_file_names,
+            read,
             embeds_files: unit.any_flag(embeds_files).into(),
         }
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::arch::{Gencode, Target};
+use crate::cache::PathMap;
 use crate::detect::{Facts, HostCompiler, Toolkit};
 use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
@@ -42,12 +43,39 @@ pub struct Job<'a> {
     pub watched: &'a Mutex<BTreeSet<String>>,
     /// Where steps are kept when the shared cache is off or unusable.
     pub own_store: Option<PathBuf>,
+    /// Set where the job stands in for another build system's call of nvcc.
+    pub wrapped: Option<&'a Wrapped>,
+}
+
+/// A job that must give what one call of nvcc gives. Each source's flags then say what to make and
+/// for which architectures, and cubuild adds no step, header or flag of its own.
+#[derive(Debug)]
+pub struct Wrapped {
+    /// The name to give nvcc for its output.
+    pub product: &'static str,
+    /// The folders that differ between checkouts.
+    pub paths: PathMap,
+    /// Whether the module id must be made from this checkout's path.
+    pub needs_own_id: bool,
+    /// Whether the values of `__FILE__` in a pass can be left out of the front ends' keys.
+    pub can_hide_file_names: fn(&PassText<'_>) -> bool,
+}
+
+/// What a preprocessing step gave.
+#[derive(Debug)]
+pub struct PassText<'a> {
+    /// Its text, with stand-ins in the line markers.
+    pub text: &'a [u8],
+    pub args: &'a [String],
+    /// The files that it read.
+    pub read: &'a [String],
+    pub paths: &'a PathMap,
 }
 
 impl Job<'_> {
     /// Whether nvcc's module id is in the product, whatever the source says.
     pub fn always_needs_id(&self) -> bool {
-        self.output == Output::Library || self.rdc
+        self.output == Output::Library || self.rdc || self.wrapped.is_some()
     }
 
     pub fn is_on_windows(&self) -> bool {

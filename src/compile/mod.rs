@@ -33,7 +33,7 @@ pub use command::nvcc;
 pub use compilation::Compilation;
 pub use device_link::linked_pairs;
 pub use driver_stub::DriverLibrary;
-pub use job::{Job, Unit};
+pub use job::{Job, PassText, Unit, Wrapped};
 pub use observer::Observer;
 pub use recipe::Recipe;
 pub use run::{Compiled, compile};

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::fs;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
+use super::job::PassText;
 use super::workdir::Workdir;
 use super::{header_search, runtime_headers};
 use crate::cache::{Cause, Digest, Manifest, Run, Search, digest_of};
 use crate::error::{Error, Result};
-use crate::nvcc::dryrun::Step;
+use crate::nvcc::dryrun::{Phase, Step};
 use crate::nvcc::host::{self, HostRole};
 use crate::util::bytes::contains;
 use crate::util::files;
@@ -52,7 +54,12 @@ pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
         return Err(Error::new(message).hint("remove `-P` from CXXFLAGS and the host flags"));
     }
     pass.search.add_twins(&mut read);
-    let normalized = dir.paths.normalize_markers(&text);
+    let mut normalized = dir.paths.normalize_markers(&text);
+    let facts = PassText { text: &normalized, args: &pass.args, read: &read, paths: &dir.paths };
+    if context.job.wrapped.is_some_and(|wrapped| (wrapped.can_hide_file_names)(&facts)) {
+        normalized = dir.paths.normalize_text(&text);
+        dir.inputs.hides_file_names.fetch_or(step.phase == Phase::Preprocess(None), Relaxed);
+    }
     let run = Run { result: blake3::hash(&normalized), messages, read };
     if context.cache.is_on() && dir.inputs.untracked().is_none() && !context.named_file_changed() {
         let dependence = dir.paths.dependence_of(&normalized);
@@ -119,6 +126,9 @@ impl<'a> Pass<'a> {
         self.dir.inputs.track(&self.search, &run.read);
         runtime_headers::check(self.dir, &run.read)?;
         self.dir.say(&self.label, run.messages);
+        if self.dir.context.job.wrapped.is_some() {
+            lock(&self.dir.inputs.read).push((self.label.clone(), run.read));
+        }
         Ok(run.result)
     }
 }

@@ -67,6 +67,9 @@ impl Recipe {
             (_, _, Some(file)) => Some(format!("a flag makes a tool read `{}`", truncate(&file))),
             _ => None,
         };
+        if let Some(reason) = reason.as_ref().filter(|_| job.wrapped.is_some()) {
+            return Err(Error::new(reason));
+        }
         reason.iter().for_each(|reason| context.note(format!("single-call mode: {reason}")));
         let single_call = reason.is_some() || !job.facts.variables.steps;
         Ok(Self { dryrun: dryrun.ok(), single_call })
@@ -78,7 +81,9 @@ fn dry_run(context: &Context<'_>, unit: &Unit) -> Result<String> {
     let mut nvcc = command::nvcc(job);
     nvcc.args(["--dryrun", "--keep", "--keep-dir", "."]);
     nvcc.args([INCLUDES, "-D", DEFINES, "-Xcompiler", HOST_FLAGS]);
-    nvcc.args(command::unit_flags(job, unit, &known_pairs(job, unit)));
+    if job.wrapped.is_none() {
+        nvcc.args(command::unit_flags(job, unit, &known_pairs(job, unit)));
+    }
     nvcc.arg(format!("{SOURCE}{}", unit.language.extension()));
     nvcc.args(["-o", &format!("./{}", command::product(job))]);
     // `--time` would write its table even in a dry run.
@@ -97,8 +102,9 @@ fn fit(text: &str, job: &Job<'_>, unit: &Unit) -> Result<Result<Dryrun, String>>
         Err(line) => return Ok(Err(line)),
     };
     let fitted = match unit.language {
+        Language::Cuda if job.wrapped.is_some() => add_included_inputs(&mut dryrun),
         Language::Cuda => fit_cuda(&mut dryrun, job, unit)?,
-        _ => fit_host_source(&mut dryrun),
+        _ => fit_host_source(&mut dryrun, job),
     };
     let located = fitted.and_then(|()| locate_programs(&mut dryrun, job));
     Ok(located.map(|()| dryrun).ok_or_else(|| "a step is missing".to_owned()))
@@ -127,6 +133,8 @@ fn fit_cuda(dryrun: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Result<Option<()
     if use_other_ptxas(dryrun, job, unit).is_none() {
         return Ok(None);
     }
+    // nvcc's own check of PTX misses invalid inline PTX, so a real assembly takes its place.
+    dryrun.steps.retain(|step| !matches!(step.phase, Phase::Validate(_)));
     for arch in unit.archs().into_iter().filter(|_| !job.lto) {
         if !unit.pairs.contains(&Gencode::of(Image::machine(arch)))
             && unit.pairs.contains(&Gencode::of(Image::ptx(arch)))
@@ -141,14 +149,19 @@ fn fit_cuda(dryrun: &mut Dryrun, job: &Job<'_>, unit: &Unit) -> Result<Option<()
     if job.lto && job.needs_ptx {
         dryrun.steps.iter_mut().for_each(also_write_ptx);
     }
-    // These are `#include`d, so no argument names them.
+    Ok(add_included_inputs(dryrun))
+}
+
+/// The host code `#include`s two intermediate files, so no argument names them. `None` means that
+/// some step's input has no maker.
+fn add_included_inputs(dryrun: &mut Dryrun) -> Option<()> {
     let stub = dryrun.step(Phase::HostFrontEnd);
     let stub = stub.and_then(|step| step.value_of("--stub_file_name")).map(str::to_owned);
     if let Some(compile) = dryrun.steps.iter_mut().find(|step| step.phase == Phase::HostCompile) {
         compile.inputs.extend(stub.into_iter().chain(["unit.fatbin.c".to_owned()]));
     }
     let mut inputs = dryrun.steps.iter().flat_map(|step| &step.inputs);
-    Ok(inputs.all(|name| dryrun.maker_of(name).is_some()).then_some(()))
+    inputs.all(|name| dryrun.maker_of(name).is_some()).then_some(())
 }
 
 /// A step that assembles PTX and keeps nothing.
@@ -251,11 +264,11 @@ fn list_own_arch_alone(step: &mut Step) {
 
 /// C and C++ get a preprocessing step too, which shows the headers that they read. The compile
 /// still reads the source itself: without its comments and macros, it would draw other warnings.
-fn fit_host_source(dryrun: &mut Dryrun) -> Option<()> {
+fn fit_host_source(dryrun: &mut Dryrun, job: &Job<'_>) -> Option<()> {
     let [compile] = dryrun.steps.as_mut_slice() else { return None };
     compile.args.retain(|arg| {
         let name = arg.strip_prefix("-D").and_then(|define| define.split('=').next());
-        !name.is_some_and(|name| NVCC_MACROS.contains(&name))
+        job.wrapped.is_some() || !name.is_some_and(|name| NVCC_MACROS.contains(&name))
     });
     let mut preprocess = Step { phase: Phase::Preprocess(None), ..compile.clone() };
     *preprocess.args.iter_mut().find(|arg| *arg == "-c")? = "-E".to_owned();

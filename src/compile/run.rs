@@ -163,6 +163,8 @@ fn prepare<'a>(context: &'a Context<'a>) -> Result<Vec<Compilation<'a>>> {
 fn take_products(source: &Compilation<'_>) -> Result<Vec<String>> {
     let (context, unit) = (source.dir.context, source.dir.unit);
     let products: Vec<(String, String)> = match context.job.output {
+        // The observer has taken it.
+        _ if context.job.wrapped.is_some() => Vec::new(),
         Output::Library => vec![(intermediates::OBJECT.to_owned(), format!("{}.o", unit.stem))],
         Output::Fatbin => vec![(intermediates::FATBIN.to_owned(), product_name(&unit.stem, None))],
         Output::Cubin | Output::Ptx => {

@@ -7,8 +7,9 @@ use super::workdir::Workdir;
 use super::{assembler, compiler_launcher};
 use crate::cache::{Cause, PathDependence};
 use crate::error::{Error, Result};
-use crate::nvcc::Language;
-use crate::nvcc::dryrun::{Phase, Step};
+use crate::nvcc::dryrun::{MAKES_ID, Phase, Step};
+use crate::nvcc::{Language, intermediates};
+use crate::util::files;
 use crate::util::memo::lock;
 use crate::util::process::Failure;
 use crate::util::text::truncate;
@@ -31,6 +32,10 @@ pub fn run(
     causes.push(("the flags".to_owned(), dir.normalized_args(&args)));
     if reads_sources {
         causes.push(("the text of a source or header".to_owned(), dir.inputs.digest(&dir.paths)));
+    }
+    let wrapped = dir.context.job.wrapped;
+    if step.has(MAKES_ID) && wrapped.is_some_and(|wrapped| wrapped.needs_own_id) {
+        causes.push(("the source's path".to_owned(), dir.identifying_path()));
     }
     let untracked = compiles && (dir.inputs.may_embed_files() || dir.inputs.untracked().is_some());
     if untracked {
@@ -62,12 +67,16 @@ pub fn run(
         let has = |start: &str| args.iter().any(|arg| arg.starts_with(start));
         let least = match (has("-gz"), dir.runs_in_checkout(step) && has("-g")) {
             (true, _) => PathDependence::CheckoutAndOutDir,
-            (_, true) => PathDependence::Checkout,
+            (_, true) => {
+                let checkout = dir.context.job.checkout().as_os_str().as_encoded_bytes();
+                dir.paths.dependence_of(checkout).max(PathDependence::Checkout)
+            }
             _ => PathDependence::None,
         };
+        let least = least.max(of_hidden_file_names(dir, step)?);
         let embeds = compiles && assembler::track(dir);
         Ok(Done {
-            messages: if matches!(step.phase, Phase::Validate(_)) {
+            messages: if matches!(step.phase, Phase::Validate(_)) && wrapped.is_none() {
                 String::new()
             } else {
                 messages
@@ -76,6 +85,22 @@ pub fn run(
             is_cacheable: !untracked && !embeds && !dir.context.named_file_changed(),
         })
     })
+}
+
+/// What a result owes to the values of `__FILE__` that its key lacks. An optimiser can fold them
+/// into code that no longer spells them. cudafe++ only copies them, and cicc's lowered code shows
+/// the ones that it uses.
+fn of_hidden_file_names(dir: &Workdir<'_>, step: &Step) -> Result<PathDependence> {
+    let shows_them = step.outputs.iter().any(|name| name.ends_with(".gpu"));
+    let optimises = matches!(step.phase, Phase::FrontEnd(_) | Phase::HostCompile);
+    let mut most = PathDependence::None;
+    if dir.context.job.wrapped.is_some() && optimises && !shows_them {
+        for name in step.inputs.iter().filter(|name| intermediates::has_line_markers(name)) {
+            let text = files::read(&dir.folder.join(name))?;
+            most = most.max(dir.paths.dependence_of(&dir.paths.normalize_markers(&text)));
+        }
+    }
+    Ok(most)
 }
 
 /// The programs, and the files that they read unasked.

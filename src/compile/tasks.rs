@@ -40,7 +40,7 @@ pub fn run(
         let report = |phase: Option<Phase>, error: Error| {
             let label = phase.map_or(nvcc_call::LABEL.to_owned(), |phase| phase.to_string());
             match source.dir.failure_of(&label) {
-                Some(output) => observer.failed(source, phase, &output, error),
+                Some(failure) => observer.failed(source, phase, &failure.output, error),
                 None => error,
             }
         };
@@ -97,7 +97,9 @@ fn needs_of(job: &Job<'_>, dryrun: &Dryrun) -> Vec<Vec<usize>> {
 fn run_step(source: &Compilation<'_>, dryrun: &Dryrun, place: usize) -> Result<Turn> {
     match dryrun.steps[place].phase {
         Phase::Preprocess(_) => source.preprocess(place)?,
-        Phase::FrontEnd(_) | Phase::HostFrontEnd => return front_end::run(source, dryrun, place),
+        Phase::FrontEnd(_) | Phase::HostFrontEnd if source.dir.context.job.wrapped.is_none() => {
+            return front_end::run(source, dryrun, place);
+        }
         _ => step::run(source, &dryrun.steps[place], &|| Ok(PathDependence::None))?,
     }
     Ok(Turn::Done)

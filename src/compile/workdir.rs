@@ -26,8 +26,8 @@ pub struct Workdir<'a> {
     pub inputs: Inputs<'a>,
     /// What each step printed.
     messages: Mutex<BTreeMap<String, String>>,
-    /// The same for the steps that failed.
-    failures: Mutex<BTreeMap<String, String>>,
+    /// The steps that failed.
+    failures: Mutex<BTreeMap<String, Failure>>,
 }
 
 impl<'a> Workdir<'a> {
@@ -63,7 +63,8 @@ impl<'a> Workdir<'a> {
             let after = |option: &str| args.last().is_some_and(|last| last == option);
             if arg == INCLUDES {
                 let own = self.context.header_folder(unit.header).to_string_lossy().into_owned();
-                let folders = [&own].into_iter().chain(&job.includes).filter(|_| !is_preprocessed);
+                let folders = [&own].into_iter().chain(&job.includes);
+                let folders = folders.filter(|_| !is_preprocessed && job.wrapped.is_none());
                 args.extend(folders.map(|folder| format!("-I{folder}")));
             } else if arg.trim_start_matches("-D") == DEFINES {
                 args.truncate(args.len() - usize::from(after("-D")));
@@ -90,9 +91,9 @@ impl<'a> Workdir<'a> {
     }
 
     /// The path whose checksum goes into the names of internal symbols.
-    fn identifying_path(&self) -> String {
+    pub fn identifying_path(&self) -> String {
         let (job, cargo) = (self.context.job, &self.context.job.facts.cargo);
-        if job.always_needs_id() {
+        if job.always_needs_id() && job.wrapped.is_none() {
             // It need only differ between the sources of one program.
             return format!("/cubuild/{}/{}/{}", cargo.package, job.name, self.unit.stem);
         }
@@ -160,13 +161,18 @@ impl<'a> Workdir<'a> {
 
     /// The error for a step that failed.
     pub(super) fn fail(&self, label: &str, failure: &Failure) -> Error {
-        lock(&self.failures).insert(label.to_owned(), failure.output.clone());
+        lock(&self.failures).insert(label.to_owned(), failure.clone());
         let error = Error::new(format!("cannot compile `{}`", self.unit.source));
         hints::explain(error.detail("step", label), self.context.job.toolkit, failure)
     }
 
-    /// What the step called `label` printed, if it failed.
-    pub(super) fn failure_of(&self, label: &str) -> Option<String> {
+    /// What the step called `label` printed, if it succeeded.
+    pub fn said_by(&self, label: &str) -> Option<String> {
+        lock(&self.messages).get(label).cloned()
+    }
+
+    /// How the step called `label` failed, if it did.
+    pub fn failure_of(&self, label: &str) -> Option<Failure> {
         lock(&self.failures).get(label).cloned()
     }
 }

@@ -81,7 +81,8 @@ fn recognize(word: &str) -> Option<(&'static Spec, Option<&str>)> {
     })
 }
 
-fn parse_words(words: &[String], files: &mut OptionsFiles<'_>) -> Result<Vec<Arg>> {
+/// Parses words as a shell has parted them.
+pub fn parse_words(words: &[String], files: &mut OptionsFiles<'_>) -> Result<Vec<Arg>> {
     let (mut args, mut words) = (Vec::<Arg>::new(), words.iter());
     while let Some(word) = words.next() {
         let mut arg = Arg::new(Role::Unknown, vec![word.clone()], Vec::new());

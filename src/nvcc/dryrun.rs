@@ -156,11 +156,8 @@ impl Dryrun {
             "ptxas" => {
                 let image: Image =
                     step.args.iter().find_map(|a| a.strip_prefix("-arch="))?.parse().ok()?;
-                if image.is_ptx() {
-                    // This check of nvcc's misses invalid inline PTX. The recipe adds a real one.
-                    return Some(());
-                }
                 match self.steps[self.maker_of(step.inputs.first()?)?].phase {
+                    Phase::FrontEnd(arch) if image.is_ptx() => Phase::Validate(arch),
                     Phase::FrontEnd(arch) => Phase::Assemble(Gencode { image, arch }),
                     _ => return None,
                 }
@@ -176,7 +173,8 @@ impl Dryrun {
         // A second bundle or object would be a product that nothing here collects.
         let is_repeated = matches!(step.phase, Phase::Bundle | Phase::HostCompile)
             && self.step(step.phase).is_some();
-        (!step.outputs.is_empty() && !is_repeated).then(|| self.steps.push(step))
+        let has_use = !step.outputs.is_empty() || matches!(step.phase, Phase::Validate(_));
+        (has_use && !is_repeated).then(|| self.steps.push(step))
     }
 
     /// Names each file by its architecture alone.

@@ -12,7 +12,7 @@ use crate::error::Error;
 const MAX_PROBE_BYTES: u64 = 16 << 20;
 
 /// A tool that did not succeed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Failure {
     /// The command, as a shell would take it.
     pub command: String,
@@ -20,6 +20,8 @@ pub struct Failure {
     pub ending: Option<String>,
     /// All that it printed.
     pub output: String,
+    /// Its exit code, if it exited.
+    pub code: Option<i32>,
 }
 
 impl Failure {
@@ -77,6 +79,7 @@ pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Outpu
 }
 
 fn judge(command: &Command, ran: io::Result<Output>) -> Result<String, Failure> {
+    let code = ran.as_ref().ok().and_then(|ran| ran.status.code());
     let (ending, output) = match ran {
         Ok(ran) => {
             let output = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
@@ -95,5 +98,5 @@ fn judge(command: &Command, ran: io::Result<Output>) -> Result<String, Failure> 
     };
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let command = join(words.map(|word| shell_word(&word.to_string_lossy())), " ");
-    Err(Failure { command, ending, output })
+    Err(Failure { command, ending, output, code })
 }

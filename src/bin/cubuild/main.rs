@@ -7,17 +7,20 @@ mod common;
 mod compile;
 mod doctor;
 mod env;
+mod exec;
 mod features;
 mod inspect;
 mod output;
 mod pattern;
 mod plan;
+mod process;
 mod redact;
 #[cfg(test)]
 #[path = "../../testing.rs"]
 mod testing;
 mod toolkit;
 mod trial;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -26,11 +29,14 @@ use cubuild::Result;
 use cubuild::internals::detect::{self, Gpus, Machine, System};
 
 use common::{Common, Hardware, Sources};
-use output::Answer;
+
+const WRAPPER_HELP: &str = "\
+As a wrapper of nvcc, used as ccache is:
+  cubuild NVCC ARGS...  NVCC is a path, or plain `nvcc` for the toolkit that cubuild chooses";
 
 /// Compile CUDA for the right GPUs, and find out why it does not build or load
 #[derive(Parser)]
-#[command(name = "cubuild", version)]
+#[command(name = "cubuild", version, after_help = WRAPPER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -64,6 +70,8 @@ enum Command {
     },
     /// Print the plan as variables for CMake, PyTorch, Triton, candle, ec-gpu and cust
     Env(env::Args),
+    /// Run any build with a toolkit, the plan's architectures and the cache
+    Exec(exec::Args),
     /// Install, list and remove toolkits
     Toolkit {
         #[command(flatten)]
@@ -82,21 +90,22 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, json } = Cli::parse();
-    match run(command, json).and_then(output::print) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            eprintln!("error: {}", output::error_text(&error));
-            ExitCode::FAILURE
-        }
-    }
+    let args: Vec<_> = std::env::args_os().collect();
+    let ended = match wrap::call_in(&args) {
+        Some((nvcc, args)) => wrap::run(&nvcc, args),
+        None => run(Cli::parse()),
+    };
+    ended.unwrap_or_else(|error| {
+        eprintln!("error: {}", output::error_text(&error));
+        ExitCode::FAILURE
+    })
 }
 
-fn run(command: Command, json: bool) -> Result<Answer> {
+fn run(Cli { command, json }: Cli) -> Result<ExitCode> {
     let text = match command {
-        Command::Doctor(common) => return doctor::run(&common, json),
-        Command::Check(args) => return check::run(&args, json),
+        Command::Doctor(common) => return output::print(doctor::run(&common, json)?),
+        Command::Check(args) => return output::print(check::run(&args, json)?),
+        Command::Exec(args) => return exec::run(&args),
         Command::Plan(sources) => plan::plan(&sources, json)?,
         Command::Flags(sources) => plan::flags(&sources, json)?,
         Command::Header(sources) => plan::header(&sources)?,
@@ -126,5 +135,5 @@ fn run(command: Command, json: bool) -> Result<Answer> {
             String::from_utf8_lossy(&script).into_owned()
         }
     };
-    Ok(text.into())
+    output::print(text.into())
 }

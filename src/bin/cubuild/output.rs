@@ -1,6 +1,7 @@
 //! What the commands print.
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use cubuild::internals::plan::GET_CUBUILD;
 use cubuild::{Error, Result};
@@ -17,13 +18,13 @@ impl From<String> for Answer {
     }
 }
 
-pub fn print(answer: Answer) -> Result<bool> {
+pub fn print(answer: Answer) -> Result<ExitCode> {
     match io::stdout().write_all(answer.text.as_bytes()) {
         // A reader such as `head` has seen enough.
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot print: {cause}")))
         }
-        _ => Ok(answer.success),
+        _ => Ok(if answer.success { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
     }
 }
 

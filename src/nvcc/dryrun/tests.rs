@@ -21,8 +21,9 @@ fn every_release_has_the_same_steps_and_file_names() {
             [("fatbin", module.to_owned()), ("object", format!("{module}|{host}"))]
         {
             let dryrun = recorded(release, name).unwrap();
-            let mut steps: Vec<String> =
-                dryrun.steps.iter().map(|it| it.phase.to_string()).collect();
+            let phases = dryrun.steps.iter().map(|step| step.phase);
+            let phases = phases.filter(|phase| !matches!(phase, Phase::Validate(_)));
+            let mut steps: Vec<String> = phases.map(|phase| phase.to_string()).collect();
             let mut expected: Vec<&str> = expected.split('|').collect();
             steps.sort();
             expected.sort();

@@ -1,8 +1,8 @@
 //! `cubuild env`: the plan as the variables that other tools read.
 
-mod lists;
+pub mod lists;
 mod shell;
-mod stub;
+pub mod stub;
 
 use std::path::{Path, PathBuf};
 
@@ -167,12 +167,9 @@ impl<'a> Exports<'a> {
         Ok(())
     }
 
-    /// The variable replaces all of ec-gpu-gen's arguments, and its nvcc is the one on PATH.
+    /// ec-gpu-gen's nvcc is the one on PATH.
     fn ec_gpu(&mut self) -> Result<()> {
-        let mut words = vec!["--fatbin".to_owned(), "--threads=0".to_owned()];
-        words.extend(self.plan.flags());
-        words.extend(self.plan.host_compiler().map(|cxx| format!("-ccbin={}", cxx.display())));
-        self.set("EC_GPU_CUDA_NVCC_ARGS", join(words.iter().map(|word| escaped(word)), " "));
+        self.set("EC_GPU_CUDA_NVCC_ARGS", ec_gpu_args(self.plan));
 
         let (reader, bin) = (self.reader, self.public_root().join("bin"));
         let first = reader.which("nvcc").and_then(|nvcc| reader.real_path(nvcc.parent()?));
@@ -217,6 +214,14 @@ impl<'a> Exports<'a> {
         }
         Ok(())
     }
+}
+
+/// The value of the variable that replaces all of ec-gpu-gen's arguments.
+pub fn ec_gpu_args(plan: &Plan) -> String {
+    let mut words = vec!["--fatbin".to_owned(), "--threads=0".to_owned()];
+    words.extend(plan.flags());
+    words.extend(plan.host_compiler().map(|cxx| format!("-ccbin={}", cxx.display())));
+    join(words.iter().map(|word| escaped(word)), " ")
 }
 
 /// A word as ec-gpu-gen's splitter reads it: there a backslash escapes, even inside quotes.

@@ -1,0 +1,83 @@
+//! `cubuild exec`: runs any build with a toolkit whose nvcc is the wrapper.
+
+mod root;
+mod summary;
+mod variables;
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use cubuild::internals::detect::{Facts, home};
+use cubuild::internals::files::{Scratch, write};
+use cubuild::internals::plan::Output;
+use cubuild::internals::wrapper::{self, Archs, ForToolkit, LOG_VARIABLE, Setup};
+use cubuild::internals::{Options, Pipeline};
+use cubuild::{Build, Error, Result};
+
+use crate::common::{Hardware, print_notes};
+use crate::process;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The architectures, such as "80;90a", `native` or `portable`
+    #[arg(long, value_name = "LIST")]
+    archs: Option<String>,
+    /// Replace a project's own fixed list with those
+    #[arg(long)]
+    force_archs: bool,
+    /// The releases that the project supports, such as ">=12.8"
+    #[arg(long, value_name = "RANGE")]
+    cuda: Option<String>,
+    #[command(flatten)]
+    hardware: Hardware,
+    /// The build, such as `cargo build --features cuda`
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    if cfg!(windows) {
+        return Err(Error::new("`cubuild exec` does not work on Windows")
+            .hint("`cubuild env` prints the plan as other tools' variables"));
+    }
+    let mut build = Build::new();
+    args.cuda.iter().for_each(|range| _ = build.cuda(range));
+    let archs = args.archs.clone().filter(|list| !list.trim().is_empty());
+    let options = Options { given: args.hardware.given()?, archs, jobs: None };
+    let mut facts = Facts::begin(&ForToolkit)?;
+    // Those are for the project's calls, and may hold what only nvcc accepts.
+    (facts.variables.prepend_flags, facts.variables.append_flags) = Default::default();
+    let mut pipeline = Pipeline::new(build.settings(), Output::Fatbin, facts, &options)?;
+    pipeline.detect(&ForToolkit, false)?;
+    let (plan, facts) = (pipeline.plan()?, &pipeline.facts);
+    print_notes(&plan);
+
+    let archs =
+        Archs { flags: plan.flags(), gpus: facts.gpus.capabilities(), force: args.force_archs };
+    let real = Setup::beside(plan.nvcc())?.map(|(outer, _)| outer.nvcc);
+    let setup = Setup { nvcc: real.unwrap_or_else(|| plan.nvcc().to_owned()), archs };
+    let root = root::provide(&plan.decisions().toolkit, &setup, &home(&ForToolkit)?)?;
+    let scratch = Scratch::new(&facts.cargo.temp_dir)?;
+    let log = scratch.path().join("calls");
+    write(&log, "")?;
+
+    let Some((program, rest)) = args.command.split_first() else { return Ok(ExitCode::SUCCESS) };
+    let mut command = Command::new(program);
+    command.args(rest).envs(variables::of(&plan, &setup, &root)?).env(LOG_VARIABLE, &log);
+    let status = match command.spawn() {
+        Ok(mut child) => process::wait_with_signals(&mut child),
+        Err(cause) => {
+            eprintln!("error: {}", Error::io("run", program.as_ref(), &cause));
+            // As a shell says it.
+            let is_missing = cause.kind() == std::io::ErrorKind::NotFound;
+            return Ok(ExitCode::from(if is_missing { 127 } else { 126 }));
+        }
+    };
+    let status = status.map_err(|cause| Error::io("wait for", program.as_ref(), &cause))?;
+    let is_chosen = !matches!(plan.origin(), "native" | "portable");
+    for line in summary::lines(&wrapper::records(&log), &setup.archs, is_chosen) {
+        eprintln!("cubuild: {line}");
+    }
+    drop(scratch);
+    Ok(process::end_as(status))
+}

@@ -1,0 +1,68 @@
+//! The variables through which each build system finds the toolkit and the list.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use cubuild::internals::detect::Machine;
+use cubuild::internals::wrapper::{ForToolkit, Setup};
+use cubuild::{Error, Plan, Result};
+
+use super::root;
+use crate::env::{self, lists};
+
+const ROOTS: &str =
+    "CUDA_HOME CUDA_PATH CUDA_ROOT CUDA_TOOLKIT_ROOT_DIR CUDAToolkit_ROOT CUDA_LIBRARY_PATH";
+const COMPILERS: &str = "NVCC CUDACXX PYTORCH_NVCC";
+
+/// Names the variables that an outer `exec` set, which are therefore not the user's.
+const OWN: &str = "CUBUILD_EXEC_SET";
+
+/// All that the command gets. What the user has set stays, and lists of folders grow.
+pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, OsString)>> {
+    let toolkit = &plan.decisions().toolkit;
+    let (pairs, notes) = (plan.decisions().gencodes(), &mut Vec::new());
+    let mut variables: Vec<(&str, OsString)> = Vec::new();
+    let mut set = |names: &'static str, value: &dyn AsRef<std::ffi::OsStr>| {
+        variables.extend(names.split(' ').map(|name| (name, value.as_ref().to_owned())));
+    };
+    set(ROOTS, &root);
+    set(COMPILERS, &root.join("bin/nvcc"));
+    // A crate that uses cubuild has the steps and the cache already.
+    set("CUBUILD_NVCC", &setup.nvcc);
+    // ggml ignores CUDAARCHS, and its crates hand the second of these to CMake.
+    set("CUDAARCHS CMAKE_CUDA_ARCHITECTURES", &lists::cmake(&pairs, notes));
+    set("TORCH_CUDA_ARCH_LIST CUDA_ARCH_LIST", &lists::torch(&pairs, &toolkit.targets, notes));
+    set("CUDA_ARCH CUDA_ARCHS", &setup.archs.numbers());
+    lists::candle(&pairs, &setup.archs.gpus, notes)
+        .iter()
+        .for_each(|it| set("CUDA_COMPUTE_CAP", it));
+    set("EC_GPU_CUDA_NVCC_ARGS", &env::ec_gpu_args(plan));
+    // The usual compiler is too new for this toolkit.
+    if let Some(host) = toolkit.host.as_ref().ok().filter(|host| host.note.is_some()) {
+        set("NVCC_CCBIN CUDAHOSTCXX CXX", &host.program);
+    }
+    let of_outer = ForToolkit.var(OWN).unwrap_or_default();
+    let is_users = |name: &str| {
+        ForToolkit.var(name).is_some_and(|value| !value.is_empty())
+            && !of_outer.to_string_lossy().split(' ').any(|own| own == name)
+    };
+    variables.retain(|(name, _)| !is_users(name));
+    let names: Vec<&str> = variables.iter().map(|(name, _)| *name).collect();
+    variables.push((OWN, names.join(" ").into()));
+
+    let libraries = vec![root.join("lib64"), root.join("lib64/stubs")];
+    let run_path: Vec<PathBuf> = root::run_path(toolkit).into_iter().cloned().collect();
+    for (name, first, last) in [
+        ("PATH", vec![root.join("bin")], Vec::new()),
+        ("LIBRARY_PATH", Vec::new(), libraries.clone()),
+        ("CMAKE_LIBRARY_PATH", Vec::new(), libraries),
+        ("LD_RUN_PATH", Vec::new(), run_path),
+    ] {
+        let given = ForToolkit.var(name).filter(|list| !list.is_empty());
+        let given = given.iter().flat_map(std::env::split_paths);
+        let list = std::env::join_paths(first.into_iter().chain(given).chain(last));
+        variables
+            .push((name, list.map_err(|cause| Error::new(format!("cannot set {name}: {cause}")))?));
+    }
+    Ok(variables)
+}

@@ -1,0 +1,42 @@
+//! `cubuild NVCC ARGS...`: the nvcc wrapper's way in, and its way out.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use cubuild::internals::detect::{FileType, Machine, System};
+use cubuild::internals::wrapper::{self, Outcome};
+use cubuild::{Error, Result};
+
+use crate::process;
+
+/// The compiler and its arguments, if `args` name one where a subcommand would be, or if the
+/// command was started by a link named `nvcc`.
+pub fn call_in(args: &[OsString]) -> Option<(PathBuf, &[OsString])> {
+    let is_nvcc = |path: &Path| path.file_stem().is_some_and(|stem| stem == "nvcc");
+    if is_nvcc(args.first()?.as_ref()) {
+        return Some(("nvcc".into(), &args[1..]));
+    }
+    let first = Path::new(args.get(1)?);
+    let is_program =
+        first.components().count() > 1 && System.file_type(first) == Some(FileType::Program);
+    (is_nvcc(first) || is_program).then(|| (first.to_owned(), &args[2..]))
+}
+
+pub fn run(nvcc: &Path, args: &[OsString]) -> Result<ExitCode> {
+    match wrapper::run(nvcc, args)? {
+        Outcome::Exit(code) => Ok(ExitCode::from(code as u8)),
+        Outcome::Ended(status) => Ok(process::end_as(status)),
+        Outcome::Become(mut command) => become_command(&mut command),
+    }
+}
+
+fn become_command(command: &mut Command) -> Result<ExitCode> {
+    #[cfg(unix)]
+    let ended = Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(not(unix))]
+    let ended = command.status();
+    ended
+        .map(process::end_as)
+        .map_err(|cause| Error::io("run", command.get_program().as_ref(), &cause))
+}

@@ -1,0 +1,108 @@
+//! The machine as the wrapper must see it, which is not as a build script does.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::detect::{FileType, Machine, Probe, ProbeOutput, System};
+
+/// Implements the rest of [`Machine`] by asking the real one.
+macro_rules! as_the_system {
+    () => {
+        fn read(&self, path: &Path) -> Option<String> {
+            System.read(path)
+        }
+
+        fn list(&self, folder: &Path) -> Vec<PathBuf> {
+            System.list(folder)
+        }
+
+        fn real_path(&self, path: &Path) -> Option<PathBuf> {
+            System.real_path(path)
+        }
+
+        fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
+            System.run(probe)
+        }
+
+        fn msvc(&self, target: &str) -> Option<(PathBuf, Vec<(String, String)>)> {
+            System.msvc(target)
+        }
+
+        fn triple(&self) -> String {
+            System.triple()
+        }
+
+        fn current_dir(&self) -> PathBuf {
+            System.current_dir()
+        }
+
+        fn temp_dir(&self) -> PathBuf {
+            System.temp_dir()
+        }
+
+        fn cores(&self) -> usize {
+            System.cores()
+        }
+    };
+}
+
+/// Whether `program` is a link to the `cubuild` command, as a masquerading `nvcc` is.
+pub fn is_cubuild(program: &Path) -> bool {
+    let real = program.canonicalize().ok();
+    real.is_some_and(|real| real.file_stem() == Some(OsStr::new("cubuild")))
+}
+
+/// For choosing a toolkit, where the wrapper itself must not be taken for one.
+#[derive(Clone, Copy, Debug)]
+pub struct ForToolkit;
+
+impl Machine for ForToolkit {
+    fn var(&self, name: &str) -> Option<OsString> {
+        // `make NVCC="cubuild nvcc"` exports that.
+        let is_wrapper = |value: &OsString| {
+            let text = value.to_string_lossy();
+            let first = Path::new(text.split(' ').next().unwrap_or_default());
+            first.file_stem() == Some(OsStr::new("cubuild")) || is_cubuild(value.as_ref())
+        };
+        System.var(name).filter(|value| !matches!(name, "NVCC" | "CUDACXX") || !is_wrapper(value))
+    }
+
+    fn file_type(&self, path: &Path) -> Option<FileType> {
+        System.file_type(path).filter(|_| !path.ends_with("nvcc") || !is_cubuild(path))
+    }
+
+    as_the_system!();
+}
+
+/// For one call, which has chosen its nvcc and its host compiler. Of the variables, only those
+/// that nvcc reads and those of the cache count.
+pub struct ForCall<'a> {
+    pub nvcc: &'a Path,
+    /// The value of `-ccbin`.
+    pub host_compiler: Option<&'a str>,
+}
+
+impl Machine for ForCall<'_> {
+    fn var(&self, name: &str) -> Option<OsString> {
+        match name {
+            "CUBUILD_NVCC" => Some(self.nvcc.into()),
+            "NVCC_CCBIN" => {
+                let named = self.host_compiler.map(OsString::from).or_else(|| System.var(name));
+                named.filter(|name| !name.is_empty()).or_else(|| Some("gcc".into()))
+            }
+            "CUBUILD_ARCHS" | "CUBUILD_HOME" | "CUBUILD_CACHE" | "CUBUILD_CACHE_SIZE"
+            | "CUBUILD_STEPS" => System.var(name),
+            // Without OPT_LEVEL, none of Cargo's settings is read. The flags are in the call by now.
+            "OPT_LEVEL" | "NVCC_PREPEND_FLAGS" | "NVCC_APPEND_FLAGS" => None,
+            _ if name.starts_with("CUBUILD_") => None,
+            _ => System.var(name),
+        }
+    }
+
+    fn file_type(&self, path: &Path) -> Option<FileType> {
+        System.file_type(path)
+    }
+
+    as_the_system!();
+}
