@@ -183,7 +183,10 @@ impl Search {
     pub fn missed(&self) -> Vec<PathBuf> {
         let mut missed = lock(&self.missed).clone();
         let now = FolderIndex::new(&self.base, &self.folders);
-        for (name, lookups) in self.names.entries().iter().filter(|_| now != self.index) {
+        if now == self.index {
+            return missed;
+        }
+        for (name, lookups) in &self.names.entries() {
             let places =
                 now.candidates(name).into_iter().filter(|place| lookups.found[*place] == 0);
             let folders = places.map(|place| &self.folders[place]).filter(|it| self.is_users(it));

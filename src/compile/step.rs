@@ -43,9 +43,12 @@ pub fn run(
         let unique = dir.context.scratch.to_string_lossy().into_owned();
         causes.push(("what no key can cover may have".to_owned(), unique));
     }
-    // Nothing reads cicc's version of the host code.
-    let outputs: Vec<String> =
-        step.outputs.iter().filter(|name| !name.ends_with(".cudafe1.c")).cloned().collect();
+    // Nothing reads cicc's version of the host code, and for `nvcc -ptx` it writes no module id.
+    let is_wanted = |name: &&String| match name.as_str() {
+        intermediates::MODULE_ID => step.has("--stub_file_name"),
+        name => !name.ends_with(".cudafe1.c"),
+    };
+    let outputs: Vec<String> = step.outputs.iter().filter(is_wanted).cloned().collect();
     let work =
         Work { label: &label, causes, inputs: &step.inputs, outputs: &outputs, reads_sources };
     source.cached(&work, || {
@@ -63,9 +66,10 @@ pub fn run(
             let message = format!("{label} wrote no `{missing}` for `{}`", dir.unit.source);
             return Err(Error::new(message).output(messages));
         }
-        // Debug information names the checkout, and may be compressed.
+        // Debug information and LTO code name the checkout, and may be compressed.
         let has = |start: &str| args.iter().any(|arg| arg.starts_with(start));
-        let least = match (has("-gz"), dir.runs_in_checkout(step) && has("-g")) {
+        let is_front_end = matches!(step.phase, Phase::FrontEnd(_));
+        let least = match (has("-gz"), dir.runs_in_checkout(step) && (is_front_end || has("-g"))) {
             (true, _) => PathDependence::CheckoutAndOutDir,
             (_, true) => {
                 let checkout = dir.context.job.checkout().as_os_str().as_encoded_bytes();

@@ -124,7 +124,13 @@ impl<'a> Workdir<'a> {
     pub(super) fn runs_in_checkout(&self, step: &Step) -> bool {
         match step.phase {
             Phase::Preprocess(_) | Phase::HostCompile => true,
-            Phase::FrontEnd(_) => step.has("-generate-line-info") || step.has("-g"),
+            Phase::FrontEnd(_) => {
+                // The wrapper's LTO code must name the same current folder as nvcc's.
+                let makes_lto = step.has("-lto") || step.has("-olto");
+                step.has("-generate-line-info")
+                    || step.has("-g")
+                    || makes_lto && self.context.job.wrapped.is_some()
+            }
             _ => false,
         }
     }

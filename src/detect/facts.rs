@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::cargo::CargoFacts;
 use super::gpu::Gpus;
 use super::host;
-use super::machine::Machine;
+use super::machine::{Machine, Probe};
 use super::reader::Reader;
 use super::search::{self, Origin};
 use super::toolkit::{self, Toolkit};
@@ -23,6 +23,8 @@ pub struct Facts {
     pub gpus: Gpus,
     /// Toolkits in order of preference, as far as the search went.
     pub candidates: Vec<Candidate>,
+    /// The `cubuild` command, if a build script finds one that can wrap nvcc.
+    pub wrapper: Option<PathBuf>,
     /// The variables whose change could change these facts.
     pub consulted: Vec<String>,
 }
@@ -60,6 +62,12 @@ impl Facts {
     ) -> Result<()> {
         let reader = Reader::new(machine);
         self.gpus = Gpus::detect(machine, given);
+        let in_script = self.cargo.package != "-";
+        // The first release's command is no wrapper, and has no `exec` either.
+        let wraps = |command: &PathBuf| {
+            machine.run(&Probe::new(command, &["help", "exec"])).is_ok_and(|ran| ran.success)
+        };
+        self.wrapper = reader.which("cubuild").filter(|it| in_script && wraps(it));
         let compilers = host::Search::new(&reader, &self.cargo, &self.variables, given)?;
         // The preferred compiler keeps its own error.
         reader.take_timeouts();

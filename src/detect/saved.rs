@@ -99,6 +99,6 @@ pub fn open(path: &Path, given: &Given) -> Result<Facts> {
         cargo: CargoFacts { target: saved.target, host: saved.host, ..CargoFacts::default() },
         gpus: gpu::with_given(given, || saved.gpus),
         candidates: saved.candidates,
-        consulted: Vec::new(),
+        ..Facts::default()
     })
 }

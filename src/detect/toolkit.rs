@@ -64,6 +64,15 @@ impl Toolkit {
         self.nvcc.version
     }
 
+    /// The folder with `bin/nvcc` and the headers. Debian spreads its toolkit over `/usr`.
+    pub fn public_root(&self) -> &Path {
+        if self.root.ends_with("usr/lib/nvidia-cuda-toolkit") {
+            "/usr".as_ref()
+        } else {
+            &self.root
+        }
+    }
+
     /// The release whose PTX it writes: the driver must be as new to compile that.
     pub fn ptx_version(&self) -> Version {
         self.front_end.as_ref().unwrap_or(&self.nvcc).version

@@ -138,6 +138,7 @@ impl Planner<'_> {
             files,
             notes,
             driver_too_old,
+            wrapper: facts.wrapper.clone(),
         })
     }
 

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::arch::{Capability, Gencode, Image, Version};
+use crate::arch::{Capability, Gencode, Image, Version, list};
 use crate::detect::{Origin, Toolkit};
-use crate::util::text::join;
+use crate::util::text::{join, shell_word};
 
 /// Which images are built with which toolkit, and why.
 ///
@@ -32,6 +32,8 @@ pub struct Decisions {
     pub notes: Vec<String>,
     /// Whether a GPU in this machine has code that its driver cannot load.
     pub driver_too_old: bool,
+    /// The `cubuild` command, if one that can wrap nvcc is installed.
+    pub wrapper: Option<PathBuf>,
 }
 
 impl Decisions {
@@ -103,6 +105,33 @@ impl Plan {
     pub fn host_compiler(&self) -> Option<&Path> {
         let host = self.0.toolkit.host.as_ref().ok()?;
         host.unsupported.is_none().then_some(&host.program)
+    }
+
+    /// The variables that have CMake follow this plan, for `cmake::Config::define`. If the
+    /// `cubuild` command is on PATH, it becomes CMake's compiler launcher, and caches each source.
+    pub fn cmake_defines(&self) -> Vec<(String, String)> {
+        let mut defines = Vec::new();
+        let mut define = |name: &str, value: &dyn fmt::Display| {
+            defines.push((name.to_owned(), value.to_string()));
+        };
+        let toolkit = &self.0.toolkit;
+        define("CMAKE_CUDA_COMPILER", &self.nvcc().display());
+        define("CUDAToolkit_ROOT", &toolkit.public_root().display());
+        define("CMAKE_CUDA_ARCHITECTURES", &list::spell(&self.images()));
+        if let Some(compiler) = self.host_compiler() {
+            define("CMAKE_CUDA_HOST_COMPILER", &compiler.display());
+        }
+        // CMake tests nvcc by linking with it, and nvcc 13.0 from a wheel looks in a missing `lib64`.
+        if toolkit.lib == [toolkit.root.join("lib")] {
+            define(
+                "CMAKE_CUDA_FLAGS_INIT",
+                &shell_word(&format!("-L{}", toolkit.lib[0].display())),
+            );
+        }
+        if let Some(wrapper) = &self.0.wrapper {
+            define("CMAKE_CUDA_COMPILER_LAUNCHER", &wrapper.display());
+        }
+        defines
     }
 
     #[doc(hidden)]

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use regex::Regex;
+
 use super::call::Call;
 use super::depfile;
 use crate::compile::{Compilation, Observer};
 use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{Dryrun, Phase};
-use crate::nvcc::intermediates::{self, MODULE_ID};
-use crate::util::bytes::contains;
+use crate::nvcc::intermediates;
 use crate::util::files;
 use crate::util::memo::lock;
 
@@ -98,22 +99,18 @@ fn said_before(source: &Compilation<'_>, dryrun: &Dryrun, place: usize) -> Strin
     said.flatten().fold(dryrun.messages.clone(), |all, more| all + &more)
 }
 
-/// A module id starts with the CRC-32 of the source's real path. If a toolkit ever uses another
-/// checksum, every id seems foreign, which costs only time.
+/// Internal names in device code hold the module id, as in `_GLOBAL__N__5795cece_5_an_cu_`. It starts
+/// with the CRC-32 of the source's real path. If a toolkit ever uses another checksum, every id
+/// seems foreign, which costs only time.
 fn has_foreign_id(source: &Compilation<'_>, dryrun: &Dryrun) -> Result<bool> {
-    if !source.has(MODULE_ID) {
-        return Ok(false);
-    }
-    let id = source.text(MODULE_ID)?;
-    let checksum = id.get(1..9).unwrap_or(&id);
-    if checksum == format!("{:08x}", crc32fast::hash(source.dir.identifying_path().as_bytes())) {
-        return Ok(false);
-    }
+    let own = format!("_{:08x}_", crc32fast::hash(source.dir.identifying_path().as_bytes()));
+    let id = Regex::new("_[0-9a-f]{8}_[0-9]+_").map_err(|cause| Error::new(cause.to_string()))?;
     for step in dryrun.steps.iter().filter(|step| matches!(step.phase, Phase::FrontEnd(_))) {
+        // LTO code cannot be searched.
         let Some(ptx) = step.outputs.iter().find(|name| name.ends_with(".ptx")) else {
             return Ok(true);
         };
-        if contains(&files::read(&source.file(ptx)?)?, checksum.as_bytes()) {
+        if id.find_iter(&source.text(ptx)?).any(|id| !id.as_str().starts_with(&own)) {
             return Ok(true);
         }
     }

@@ -39,3 +39,4 @@ mod target_header;
 #[path = "../../src/testing.rs"]
 mod testing;
 mod toolkit;
+mod wrapper;

@@ -7,25 +7,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::{
-    CUBUILD, Run, Sandbox, any_toolkit, kept_folder, matches, registry_crate, toolkit,
-};
+use crate::support::{CUBUILD, Run, Sandbox, any_toolkit, matches, registry_crate, toolkit, wheel};
 
 const KERNEL: &str = "__global__ void fill(int *x) { *x = 1; }";
-
-/// A folder for `PYTHONPATH` that holds one wheel, without its dependencies.
-fn wheel(requirement: &str) -> PathBuf {
-    let folder = kept_folder("wheels").join(requirement);
-    if !folder.exists() {
-        let draft = tempfile::tempdir_in(kept_folder("wheels")).unwrap();
-        let pip =
-            Run::new("python3").args("-m pip install --no-deps --no-compile --target".split(' '));
-        pip.arg(draft.path()).arg(requirement).ok();
-        // Another test may have been quicker.
-        let _ = fs::rename(draft.path(), &folder);
-    }
-    folder
-}
 
 /// Runs `script` in a shell that has read `cubuild env OPTIONS`.
 fn after_env(sandbox: &Sandbox, options: &str, script: &str) -> Run {

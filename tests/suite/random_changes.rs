@@ -3,11 +3,22 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::support::{Run, Sandbox, any_toolkit, toolkit};
+use crate::support::{CUBUILD, Run, Sandbox, any_toolkit, toolkit};
+use crate::wrapper::{device_code, steps_run};
 
 const HEADERS: [&str; 4] = ["value.h", "deep/nested.h", "maybe.h", "computed.h"];
 /// In the order of the search. The last always has the headers that must exist.
 const FOLDERS: [&str; 4] = ["src", "first", "second", "last"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Steps,
+    /// nvcc runs its own steps. The include folders then come as flags and through a link, and
+    /// some builds link a device library.
+    SingleCall,
+    /// A call of nvcc goes through the wrapper, and plain nvcc is the judge.
+    Wrapper,
+}
 
 struct World {
     sandbox: Sandbox,
@@ -18,9 +29,7 @@ struct World {
     emit: &'static str,
     define: u32,
     variables: Vec<(&'static str, String)>,
-    /// Whether nvcc runs its own steps. The include folders then come as flags and through a link,
-    /// and some builds link a device library.
-    single_call: bool,
+    mode: Mode,
     links_library: bool,
 }
 
@@ -38,6 +47,8 @@ impl World {
             .rng
             .choice(["0", "0", "sizeof((int[]){__CUDA_ARCH_LIST__})", "cubuild::max_arch"])
             .unwrap();
+        let extra =
+            if self.mode == Mode::Wrapper && extra.contains("cubuild") { "1" } else { extra };
         let target = if extra.contains("cubuild") { "#include <cubuild/target.h>" } else { "" };
         let hidden = self
             .rng
@@ -89,7 +100,7 @@ impl World {
 
     /// Makes one change, and says which.
     fn change(&mut self) -> &'static str {
-        match self.rng.u8(..if self.single_call { 16 } else { 12 }) {
+        match self.rng.u8(..if self.mode == Mode::SingleCall { 16 } else { 12 }) {
             12 => {
                 self.relink("linked", &["second", "spare"]);
                 "a link to a folder"
@@ -154,8 +165,7 @@ impl World {
                     .write("edit/text", text)
                     .write(format!("edit/{moment}"), path.to_str().unwrap());
                 self.define = self.rng.u32(100..);
-                let during = self.product(&self.build("out").ok().json());
-                let after = self.product(&self.build("out").ok().json());
+                let [(during, _), (after, _)] = [self.build(true), self.build(true)];
                 assert!(during == after, "an edit {moment} a pass was missed");
                 "an edit during a compile"
             }
@@ -189,9 +199,42 @@ impl World {
         }
     }
 
-    fn build(&self, folder: &str) -> Run {
+    /// The product, and how many steps ran.
+    fn build(&self, is_cached: bool) -> (Vec<u8>, u64) {
+        let run =
+            if self.mode == Mode::Wrapper { self.call_of_nvcc(is_cached) } else { self.compile() };
+        let run = run.env("CUBUILD_CACHE", if is_cached { "on" } else { "off" });
+        let run = run.env("NVCC_CCBIN", self.sandbox.path("bin/g++"));
+        let ran = self.variables.iter().fold(run, |run, (name, value)| run.env(name, value)).ok();
+        if self.mode == Mode::Wrapper {
+            let steps = if is_cached { steps_run(&self.sandbox) } else { 1 };
+            return (device_code(&self.sandbox, "a.o"), steps);
+        }
+        let built = ran.json();
+        (
+            self.sandbox.read(built["products"][0].as_str().unwrap()),
+            built["steps_run"].as_u64().unwrap(),
+        )
+    }
+
+    fn call_of_nvcc(&self, is_wrapped: bool) -> Run {
+        let nvcc = &self.toolkits[self.nvcc];
+        let run =
+            if is_wrapped { self.sandbox.run(CUBUILD).arg(nvcc) } else { self.sandbox.run(nvcc) };
+        let pair = |item: &str| {
+            let code = if item.ends_with("virtual") { "compute" } else { "sm" };
+            format!("-gencode=arch=compute_{0},code={code}_{0}", &item[..2])
+        };
+        let line = format!("-c -o a.o -Ifirst -Isecond -Ilast -DGIVEN={}", self.define);
+        run.args(self.archs.split(';').map(pair))
+            .args(line.split(' '))
+            .arg(self.sandbox.path("src/a.cu"))
+    }
+
+    fn compile(&self) -> Run {
         let Self { archs, emit, define, .. } = self;
-        let (archs, rest) = match (self.single_call, self.links_library) {
+        let single_call = self.mode == Mode::SingleCall;
+        let (archs, rest) = match (single_call, self.links_library) {
             (false, _) => (*archs, "-Ifirst -Isecond -Ilast"),
             (true, false) => (*archs, "-- --include-path=first -Xcompiler -Ilinked -isystem last"),
             (true, true) => {
@@ -199,23 +242,14 @@ impl World {
             }
         };
         let line = format!(
-            "compile src/a.cu --gpu none --archs {archs} --emit {emit} -DGIVEN=(int){define} -o {folder} --json {rest}"
+            "compile src/a.cu --gpu none --archs {archs} --emit {emit} -DGIVEN=(int){define} -o out --json {rest}"
         );
-        let run = self
-            .sandbox
-            .bare(&line)
-            .nvcc(&self.toolkits[self.nvcc])
-            .env("CUBUILD_STEPS", if self.single_call { "off" } else { "on" })
-            .env("NVCC_CCBIN", self.sandbox.path("bin/g++"));
-        self.variables.iter().fold(run, |run, (name, value)| run.env(name, value))
-    }
-
-    fn product(&self, built: &serde_json::Value) -> Vec<u8> {
-        self.sandbox.read(built["products"][0].as_str().unwrap())
+        let run = self.sandbox.bare(&line).nvcc(&self.toolkits[self.nvcc]);
+        run.env("CUBUILD_STEPS", if single_call { "off" } else { "on" })
     }
 }
 
-fn run(seed: u64, changes: usize, toolkits: Vec<PathBuf>, single_call: bool) {
+fn run(seed: u64, changes: usize, toolkits: Vec<PathBuf>, mode: Mode) {
     let (sandbox, rng) = (Sandbox::new(), fastrand::Rng::with_seed(seed));
     sandbox.script("bin/g++", r#"
 edit() { if mv "edit/$1" edit/taken 2>/dev/null; then cat edit/text > "$(cat edit/taken)"; fi; }
@@ -229,10 +263,10 @@ case "$*" in *src/a.cu*) edit before; /usr/bin/g++ "$@" || exit; edit after;; *)
         emit: "fatbin",
         define: 0,
         variables: Vec::new(),
-        single_call,
+        mode,
         links_library: false,
     };
-    if single_call {
+    if mode == Mode::SingleCall {
         world.relink("linked", &["second"]);
         world.write_library("lib2", 0);
     }
@@ -244,12 +278,9 @@ case "$*" in *src/a.cu*) edit before; /usr/bin/g++ "$@" || exit; edit after;; *)
     let mut spared = 0;
     for round in 0..changes {
         let change = world.change();
-        let [cached, uncached] =
-            [world.build("cached"), world.build("uncached").env("CUBUILD_CACHE", "off")]
-                .map(|run| run.ok().json());
-        let is_same = world.product(&cached) == world.product(&uncached);
-        assert!(is_same, "change {round} of seed {seed}: {change}");
-        spared += usize::from(cached["steps_run"].as_u64() < uncached["steps_run"].as_u64());
+        let [cached, uncached] = [true, false].map(|is_cached| world.build(is_cached));
+        assert!(cached.0 == uncached.0, "change {round} of seed {seed}: {change}");
+        spared += usize::from(cached.1 < uncached.1);
     }
     assert!(spared > changes / 5, "the cache was of use in only {spared} builds");
 }
@@ -257,7 +288,7 @@ case "$*" in *src/a.cu*) edit before; /usr/bin/g++ "$@" || exit; edit after;; *)
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_few() {
-    run(1, 12, vec![any_toolkit().to_owned()], false);
+    run(1, 12, vec![any_toolkit().to_owned()], Mode::Steps);
 }
 
 /// `CHANGES` and `SEED` make a longer or another run.
@@ -269,11 +300,27 @@ fn number(name: &str, usual: u64) -> u64 {
 #[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
 fn full_on_several_toolkits() {
     let toolkits = ["13.0", "12.8", "13.5"].map(toolkit).into();
-    run(number("SEED", 2), number("CHANGES", 30) as usize, toolkits, false);
+    run(number("SEED", 2), number("CHANGES", 30) as usize, toolkits, Mode::Steps);
 }
 
 #[test]
 #[ignore = "takes a minute: cargo xtask test --all"]
 fn full_in_single_call_mode() {
-    run(number("SEED", 3), number("CHANGES", 30) as usize, vec![any_toolkit().to_owned()], true);
+    run(
+        number("SEED", 3),
+        number("CHANGES", 30) as usize,
+        vec![any_toolkit().to_owned()],
+        Mode::SingleCall,
+    );
+}
+
+#[test]
+#[ignore = "takes a minute: cargo xtask test --all"]
+fn full_through_the_wrapper() {
+    run(
+        number("SEED", 4),
+        number("CHANGES", 16) as usize,
+        vec![any_toolkit().to_owned()],
+        Mode::Wrapper,
+    );
 }

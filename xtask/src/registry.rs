@@ -1,7 +1,9 @@
 //! Sources of published crates.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Context;
 
 use crate::shell::{self, Result};
 
@@ -19,4 +21,21 @@ pub fn fetch(scratch: &Path, crates: &[(&str, &str)]) -> Result<PathBuf> {
     fs::write(scratch.join("Cargo.toml"), manifest)?;
     shell::read(shell::cargo("vendor --quiet --respect-source-config").current_dir(scratch))?;
     Ok(scratch.join("vendor"))
+}
+
+/// The sources of a published crate, without those of its dependencies.
+pub fn published(name: &str, version: &str) -> Result<PathBuf> {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = home
+        .or_else(|| Some(env::home_dir()?.join(".cargo")))
+        .context("there is no home folder")?;
+    let find = || {
+        let registries = fs::read_dir(home.join("registry/src")).ok()?.flatten();
+        let mut folders = registries.map(|each| each.path().join(format!("{name}-{version}")));
+        folders.find(|folder| folder.join(".cargo-ok").exists())
+    };
+    if find().is_none() {
+        shell::read(shell::cargo(&format!("info {name}@{version}")).current_dir(env::temp_dir()))?;
+    }
+    find().with_context(|| format!("`cargo info` did not unpack {name}"))
 }

@@ -3,15 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ffi::FfiRules;
-
 use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
-
 use crate::abi::cxx::Item;
 use crate::abi::signature::{
     ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Scalar, Signatures, Type,
     base_name, enumerators, is_toolkit_type,
 };
-
 use crate::util::text::{join, truncate};
 
 const ANSWER: &str = "13cubuild_probe6answerI";
@@ -29,7 +26,6 @@ enum TypeClass {
 
 struct Answer {
     kind: TypeClass,
-
     ty: Type,
     /// The type as C++ spells it.
     spelled: String,
@@ -64,7 +60,6 @@ impl Answer {
             [item, slot],
             Self {
                 kind,
-
                 ty,
                 spelled: spelled.unwrap_or("?").to_owned(),
                 is_complex: mangled.starts_with('C'),

@@ -11,6 +11,8 @@ use crate::util::text::truncate;
 
 /// Each variable of answers begins with this and its number, in 16 bytes.
 const TAG: &str = "@cubuild";
+/// Its alignment is below 16 only where a flag packs every struct.
+const WIDEST: &str = "struct Aligned { alignas(16) char c; }; struct Widest { Aligned a; };";
 const MAX_REJECTIONS: usize = 3;
 
 /// The compiler of one side, with the build's flags.
@@ -158,7 +160,8 @@ fn program(open: &OpenQuestions) -> String {
     let member =
         format!("unsigned long long numbers[{}]", open.numbers.len() + open.samples.len() + 1);
     let numbers = variable(0, &member, &format!("{{ {numbers} 1 }}"));
-    format!("namespace cubuild {{{}{samples}#line 1 \"<cubuild>\"\n{numbers}}}\n", open.code)
+    let code = format!("{WIDEST}{}{samples}", open.code);
+    format!("namespace cubuild {{{code}#line 1 \"<cubuild>\"\n{numbers}}}\n")
 }
 
 /// The numbers, and then each sample's first bit.

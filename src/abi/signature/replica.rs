@@ -133,6 +133,10 @@ impl<'a> Replica<'a> {
         {
             return Err("it is packed in two ways");
         }
+        // `aligned(4)` is printed as the struct's whole alignment, which a flag may then lower.
+        if self.side == Side::Host && body.attributes.contains("aligned") && self.packs_all(id) {
+            return Err("it has an alignment of its own, and a flag packs every struct");
+        }
         // All are tried before any failure counts, so that one run of the front end answers them all.
         let stated = self.may_have_lost_alignment(name, body).then(|| {
             let [size, align] =
@@ -159,10 +163,17 @@ impl<'a> Replica<'a> {
                 }
                 ("", Some(_)) => self.declare(name, member, ""),
                 // cicc can crash when it initialises a bit-field that follows a struct.
-_ if has_bit_fields && member.attributes.is_empty() && self.holds_record(member) => {
- self.declare(name, member, &format!("u{index}")).map(|code| format!("typedef {code}; struct alignas(alignof(u{index})) {{ char bytes[sizeof(u{index})]; }} m{index}"))
-}
-_ => self.declare(name, member, &format!("m{index}")),
+                _ if has_bit_fields
+                    && member.attributes.is_empty()
+                    && self.holds_record(member) =>
+                {
+                    let ty = format!("u{index}");
+                    let bytes =
+                        format!("struct alignas(alignof({ty})) {{ char bytes[sizeof({ty})]; }}");
+                    self.declare(name, member, &ty)
+                        .map(|code| format!("typedef {code}; {bytes} m{index}"))
+                }
+                _ => self.declare(name, member, &format!("m{index}")),
             });
         }
         let members = members.into_iter().map(|member| Ok(member? + "; "));
@@ -228,6 +239,11 @@ _ => self.declare(name, member, &format!("m{index}")),
             return Err("the PTX contradicts the compiler's account of it");
         }
         Ok(Some(Measured { layout, starts }))
+    }
+
+    /// Whether the compiler has a flag such as `-fpack-struct`. Until it has answered, it has not.
+    fn packs_all(&mut self, id: usize) -> bool {
+        self.questions.number(id, "alignof(Widest)".to_owned()).is_some_and(|align| align < 16)
     }
 
     /// The members of a base whose tail is reused are printed as the derived class's own, and an

@@ -61,6 +61,6 @@ fn checks(name: &str) -> Project {
 /// A package with both bindings as dependencies.
 fn with_bindings(name: &str, build: &str) -> Project {
     let project = Project::new(name, build);
-    project.manifest("", &format!("[dependencies]\n{CUDARC}\ncust = '0.3.2'"));
+    project.manifest("", &format!("[dependencies]\n{CUDARC}\nanyhow = '1'\ncust = '0.3.2'"));
     project
 }

@@ -95,7 +95,9 @@ fn host_reports(sandbox: &Sandbox, nvcc: &Path, all: &[Struct], flags: &[&str]) 
         "report.cpp",
         format!("{ON_HOST}int main() {{\n{}}}\n", String::from_iter(all.iter().map(block))),
     );
-    let include = nvcc.ancestors().nth(2).unwrap().join("include");
+    let root = nvcc.ancestors().nth(2).unwrap();
+    let folders = ["include", "targets/x86_64-linux/include"].map(|folder| root.join(folder));
+    let include = folders.iter().find(|folder| folder.join("cuda_runtime.h").exists()).unwrap();
     sandbox
         .run("g++")
         .args(flags)

@@ -107,6 +107,20 @@ pub fn conda_program(packages: &str, program: &str) -> PathBuf {
     program
 }
 
+/// A folder for `PYTHONPATH` that holds one wheel, without its dependencies.
+pub fn wheel(requirement: &str) -> PathBuf {
+    let folder = kept_folder("wheels").join(requirement);
+    if !folder.exists() {
+        let draft = tempfile::tempdir_in(kept_folder("wheels")).unwrap();
+        let pip =
+            Run::new("python3").args("-m pip install --no-deps --no-compile --target".split(' '));
+        pip.arg(draft.path()).arg(requirement).ok();
+        // Another test may have been quicker.
+        let _ = fs::rename(draft.path(), &folder);
+    }
+    folder
+}
+
 /// The ten sources of candle-kernels that serve as real input, and the flags that they need.
 pub fn candle_kernels() -> (Vec<PathBuf>, [&'static str; 3]) {
     let folder = registry_crate("candle-kernels", "0.11.1").join("src");

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use super::script::Bench;
+use crate::registry::published;
 use crate::shell::{self, Result};
 
 const FLAGS: &str =
@@ -155,23 +156,6 @@ fn cases(bench: &Bench) -> Result<Vec<Case>> {
     fs::write(bench.folder.join("unions.cu"), unions)?;
     add("synthetic", bench.folder.clone(), "functions.cu unions.cu", "", &[]);
     Ok(cases)
-}
-
-/// The sources of a published crate, without those of its dependencies.
-fn published(name: &str, version: &str) -> Result<PathBuf> {
-    let home = env::var_os("CARGO_HOME").map(PathBuf::from);
-    let home = home
-        .or_else(|| Some(env::home_dir()?.join(".cargo")))
-        .context("there is no home folder")?;
-    let find = || {
-        let registries = fs::read_dir(home.join("registry/src")).ok()?.flatten();
-        let mut folders = registries.map(|each| each.path().join(format!("{name}-{version}")));
-        folders.find(|folder| folder.join(".cargo-ok").exists())
-    };
-    if find().is_none() {
-        shell::read(shell::cargo(&format!("info {name}@{version}")).current_dir(env::temp_dir()))?;
-    }
-    find().with_context(|| format!("`cargo info` did not unpack {name}"))
 }
 
 /// The files of a package from PyPI.

@@ -75,22 +75,14 @@ fn small_sources(bench: &Bench, count: usize) -> Result<Figures> {
 
 /// The seconds that Ninja takes. CMake's own configuring is left out.
 fn cmake(bench: &Bench, package: &Path, sources: &[String]) -> Result<f64> {
-    let (tools, build) = (bench.folder.join("tools"), package.join("build"));
-    if !tools.join("bin/ninja").exists() {
-        shell::run(
-            Command::new("python3")
-                .args(["-m", "pip", "install", "--quiet", "cmake", "ninja", "--target"])
-                .arg(&tools),
-        )?;
-    }
+    let (build, [cmake, ninja]) = (package.join("build"), bench.cmake_and_ninja()?);
     let lists = format!(
         "cmake_minimum_required(VERSION 3.27)\nproject(kernels CUDA)\nadd_library(kernels OBJECT {})\n\
              set_property(TARGET kernels PROPERTY CUDA_FATBIN_COMPILATION ON)\ntarget_compile_options(kernels PRIVATE {FLAGS})\n",
         sources.join(" ")
     );
     fs::write(package.join("CMakeLists.txt"), lists)?;
-    let ninja = tools.join("bin/ninja");
-    let mut configure = Command::new(tools.join("cmake/data/bin/cmake"));
+    let mut configure = Command::new(cmake);
     configure
         .args(["-GNinja", "-S"])
         .arg(package)

@@ -5,6 +5,7 @@ mod builds;
 mod compile_cost;
 mod headers;
 mod script;
+mod wrapper;
 
 use anyhow::bail;
 
@@ -12,8 +13,9 @@ use crate::shell::Result;
 
 type Part = (&'static str, fn() -> Result);
 
-const PARTS: [Part; 4] = [
+const PARTS: [Part; 5] = [
     ("builds", builds::run),
+    ("wrapper", wrapper::run),
     ("headers", headers::run),
     ("analysis", analysis::run),
     ("compile-cost", compile_cost::run),

@@ -49,6 +49,16 @@ impl Bench {
         Ok(Self { setup: Setup::new()?, folder: shell::target_dir().join("bench") })
     }
 
+    /// The two programs, installed from PyPI on first use.
+    pub fn cmake_and_ninja(&self) -> Result<[PathBuf; 2]> {
+        let tools = self.folder.join("tools");
+        if !tools.join("bin/ninja").exists() {
+            let pip = "-m pip install --quiet cmake ninja --target".split(' ');
+            shell::run(Command::new("python3").args(pip).arg(&tools))?;
+        }
+        Ok(["cmake/data/bin/cmake", "bin/ninja"].map(|program| tools.join(program)))
+    }
+
     /// A package whose build script compiles `sources`, and searches the folders in its `include`.
     pub fn package(&self, name: &str, sources: &[String]) -> Result<PathBuf> {
         let package = self.folder.join(name);

@@ -4,7 +4,7 @@ pub mod lists;
 mod shell;
 pub mod stub;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::ValueEnum;
 use cubuild::internals::detect::{Facts, Reader, System, Toolkit, home};
@@ -119,7 +119,7 @@ impl<'a> Exports<'a> {
             Tool::Torch => {
                 let list = lists::torch(&pairs, &toolkit.targets, &mut self.notes);
                 self.set("TORCH_CUDA_ARCH_LIST", list);
-                self.set_path("CUDA_HOME", &self.public_root());
+                self.set_path("CUDA_HOME", toolkit.public_root());
             }
             Tool::Triton => self.triton()?,
             Tool::Candle => {
@@ -132,12 +132,6 @@ impl<'a> Exports<'a> {
             Tool::Cust => self.driver_library()?,
         }
         Ok(())
-    }
-
-    /// The folder with `bin/nvcc` and the headers. Debian spreads its toolkit over `/usr`.
-    fn public_root(&self) -> PathBuf {
-        let root = &self.toolkit().root;
-        if root.ends_with("usr/lib/nvidia-cuda-toolkit") { "/usr".into() } else { root.clone() }
     }
 
     /// CMake tests nvcc by linking with it, and nvcc 13.0 from a wheel looks in a missing `lib64`.
@@ -171,7 +165,7 @@ impl<'a> Exports<'a> {
     fn ec_gpu(&mut self) -> Result<()> {
         self.set("EC_GPU_CUDA_NVCC_ARGS", ec_gpu_args(self.plan));
 
-        let (reader, bin) = (self.reader, self.public_root().join("bin"));
+        let (reader, bin) = (self.reader, self.toolkit().public_root().join("bin"));
         let first = reader.which("nvcc").and_then(|nvcc| reader.real_path(nvcc.parent()?));
         if first.is_none() || first != reader.real_path(&bin) {
             let old = reader.var("PATH").filter(|old| !old.is_empty());
@@ -186,7 +180,7 @@ impl<'a> Exports<'a> {
 
     /// cust and rust-gpu-tools link `libcuda.so`, and look for it under a toolkit's root.
     fn driver_library(&mut self) -> Result<()> {
-        let root = self.public_root();
+        let root = self.toolkit().public_root().to_owned();
         if cfg!(windows) {
             self.set_path("CUDA_PATH", &root);
             return Ok(());

@@ -1,0 +1,114 @@
+//! `cubuild exec` around a shell.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{Run, Sandbox, matches, toolkit};
+
+fn exec(sandbox: &Sandbox, options: &str, script: &str) -> Run {
+    sandbox.cubuild(&format!("exec {options} -- sh -ec")).arg(script)
+}
+
+fn images(sandbox: &Sandbox, file: &str) -> Value {
+    sandbox.bare("inspect --json --gpu none").arg(file).ok().json()["images"].take()
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn each_tool_gets_its_variables_and_the_users_stay() {
+    let (sandbox, options) = (Sandbox::new(), "--gpu none --archs 80-real,90");
+    let script = "env; cd \"$CUDA_PATH\"; ls -lL --full-time bin/nvcc include/cuda.h lib64/libcudart.so lib64/stubs/libcuda.so";
+    let run = || exec(&sandbox, options, script).env("CUDA_ARCH", "mine").ok();
+    let first = run();
+    for line in [
+        "CUDAARCHS=80-real;90",
+        "CMAKE_CUDA_ARCHITECTURES=80-real;90",
+        "TORCH_CUDA_ARCH_LIST=8.0;9.0+PTX",
+        "CUDA_COMPUTE_CAP=80",
+        "CUDA_ARCHS=80,90",
+        "CUDA_ARCH=mine",
+    ] {
+        assert!(first.stdout.lines().any(|set| set == line), "{line}");
+    }
+    let [[root]] = matches::<1>("(?m)^CUDA_HOME=(.*)$", &first.stdout)[..] else { panic!() };
+    first.says(&format!("PATH={root}/bin:")).says(&format!("NVCC={root}/bin/nvcc\n"));
+    let stable = |text: &str| {
+        Vec::from_iter(text.lines().filter(|it| !it.contains("_LOG=")).map(str::to_owned))
+    };
+    assert_eq!(stable(&first.stdout), stable(&run().stdout));
+    exec(&sandbox, "--gpu none --archs 86", "env").ok().never_says(root);
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn exit_codes_and_signals_pass_through() {
+    let (sandbox, options) = (Sandbox::new(), "--gpu none --archs 80");
+    assert_eq!(exec(&sandbox, options, "exit 42").output().code, Some(42));
+    assert_eq!(
+        exec(&sandbox, options, "kill -HUP $$").0.output().unwrap().status.signal(),
+        Some(1)
+    );
+    let missing = sandbox.cubuild("exec --archs 80 -- no-such-program").output();
+    assert_eq!(missing.says("no-such-program").code, Some(127));
+
+    let script = "trap 'exit 7' TERM; sleep 0.5; echo ready; while :; do sleep 0.1; done";
+    let mut child = exec(&sandbox, options, script).0.stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    Run::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).ok();
+    assert_eq!(child.wait().unwrap().code(), Some(7));
+}
+
+#[test]
+#[ignore = "takes a while: cargo xtask test --all"]
+fn full_the_summary_names_a_gpu_without_code_and_its_hint_works() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__global__ void k(int *x) { *x = 1; }");
+    let script =
+        "nvcc -fatbin a.cu -o own -gencode arch=compute_80,code=sm_80; nvcc -fatbin a.cu -o none";
+    let ran = exec(&sandbox, "--gpu 9.0", script).ok();
+    ran.says("2 CUDA sources: 2 compiled, 0 from the cache").says("add `--force-archs`");
+    ran.says("this machine's 9.0 GPU gets NO CODE from 1 CUDA source, such as `a.cu` (sm_80)");
+    assert_eq!(
+        [images(&sandbox, "own"), images(&sandbox, "none")],
+        [json!(["sm_80"]), json!(["sm_90"])]
+    );
+
+    let ran = exec(&sandbox, "--gpu 9.0 --force-archs", script).ok();
+    ran.says("0 compiled, 2 from the cache").says("this machine's 9.0 GPU gets machine code");
+    assert_eq!(images(&sandbox, "own"), json!(["sm_90"]));
+}
+
+#[test]
+#[ignore = "needs CUDA 13: cargo xtask test --all"]
+fn full_a_list_that_the_toolkit_has_dropped_is_replaced_on_request() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__global__ void k(int *x) { *x = 1; }");
+    let script = "nvcc -fatbin a.cu -gencode arch=compute_52,code=sm_52 -gencode arch=compute_90a,code=sm_90a";
+    let run = |options: &str| exec(&sandbox, options, script).nvcc(toolkit("13.0"));
+    run("--gpu none --archs 90-real").fails().says("compute_52").says("add `--force-archs`");
+    run("--gpu none --archs 90-real --force-archs").ok();
+    assert_eq!(images(&sandbox, "a.fatbin"), json!(["sm_90a"]));
+}
+
+#[test]
+#[ignore = "needs two toolkits: cargo xtask test --all"]
+fn full_a_makefile_in_pytorchs_style_gives_a_program_that_runs_afterwards() {
+    let makefile = "\
+        program: a.o\n\
+        \tg++ a.o -o $@ -L$(CUDA_HOME)/lib64 -lcudart -Wl,--as-needed -lcuda\n\
+        a.o: a.cu\n\
+        \t$(CUDA_HOME)/bin/nvcc --generate-dependencies-with-compile --dependency-output a.o.d \
+          -isystem $(CUDA_HOME)/include --compiler-options \"'-fPIC'\" '-DNAME=\"_gcc\"' -arch=native -c $< -o $@\n";
+    for release in ["12.8", "13.0"] {
+        let sandbox = Sandbox::new();
+        let source = "#include <cstdio>\n__global__ void k() {}\nint main() { int v; cudaRuntimeGetVersion(&v); printf(NAME \"%d\", v); }";
+        sandbox.write("Makefile", makefile).write("a.cu", source);
+        let ran = exec(&sandbox, "--gpu none --archs 86-real", "make").nvcc(toolkit(release)).ok();
+        ran.says("1 compiled").says("a 8.6 GPU gets machine code");
+        let ran = sandbox.run(sandbox.path("program")).without("LD_LIBRARY_PATH").ok();
+        assert!(ran.stdout.starts_with(&format!("_gcc{}", &release[..2])), "{}", ran.stdout);
+    }
+}
