@@ -137,6 +137,18 @@ impl<'a> Replica<'a> {
         if self.side == Side::Host && body.attributes.contains("aligned") && self.packs_all(id) {
             return Err("it has an alignment of its own, and a flag packs every struct");
         }
+        // struct Base { Base(); int a : 5; }; struct S : Base { char b; };
+        let is_filler = |pair: &[Declaration]| {
+            is_flattened(&pair[0])
+                && pair[0].bits.is_some()
+                && pair[1].bits.is_some()
+                && pair[1].name.is_empty()
+        };
+        if self.side == Side::Device && body.members.windows(2).any(is_filler) {
+            return Err(
+                "its base ends in a bit-field, after which CUDA 12's device code misplaces the members",
+            );
+        }
         // All are tried before any failure counts, so that one run of the front end answers them all.
         let stated = self.may_have_lost_alignment(name, body).then(|| {
             let [size, align] =

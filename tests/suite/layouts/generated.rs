@@ -62,6 +62,9 @@ impl Tally {
         self.opaque += usize::from(is_ordinary && is_opaque);
         for (what, number) in stated {
             let label = format!("{} {what}", each.name);
+            if what.ends_with(" bit") && !reports.contains_key(&label) {
+                continue;
+            }
             self.numbers += 1;
             if reports[&label] != number {
                 self.wrong.push(format!(
@@ -179,10 +182,15 @@ fn compare(nvcc: &Path, seed: u64, count: usize, host_flags: &[&str], tallies: &
     let (rust, ptx) = (sandbox.text("out/kernels.rs"), fs::read_dir(sandbox.path("out")).unwrap());
     let ptx =
         ptx.flatten().map(|file| file.path()).find(|path| path.extension() == Some("ptx".as_ref()));
-    // A bit-field has no address, so its place is the host's.
-    let mut on_device = on_host;
-    on_device.retain(|label, _| label.ends_with(" bit"));
-    on_device.extend(device_reports(&sandbox.text(ptx.unwrap())));
+    // A bit-field has no address, so its place is the host's, in a struct that both lay out alike.
+    let mut on_device = device_reports(&sandbox.text(ptx.unwrap()));
+    for each in &all {
+        let start = format!("{} ", each.name);
+        let own = || on_host.iter().filter(|(label, _)| label.starts_with(&start));
+        if own().all(|(label, number)| on_device.get(label).is_none_or(|it| it == number)) {
+            on_device.extend(own().map(|(label, number)| (label.clone(), *number)));
+        }
+    }
     compile_launcher_types(&sandbox, &rust);
     let records = Records::parse(&rust);
     all.iter().for_each(|each| tallies[0].add(each, &records, &on_device, !each.is_exotic));
