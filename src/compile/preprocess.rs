@@ -60,6 +60,11 @@ pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
         normalized = dir.paths.normalize_text(&text);
         dir.inputs.hides_file_names.fetch_or(step.phase == Phase::Preprocess(None), Relaxed);
     }
+    // These built-ins read the line markers, so the folders there can decide the code.
+    if contains(&text, b"__builtin_FILE") || contains(&text, b"__builtin_source_location") {
+        let folders = dir.paths.spell(dir.paths.dependence_of(&text));
+        normalized.to_mut().extend(folders.bytes());
+    }
     let run = Run { result: blake3::hash(&normalized), messages, read };
     if context.cache.is_on() && dir.inputs.untracked().is_none() && !context.named_file_changed() {
         let dependence = dir.paths.dependence_of(&normalized);

@@ -116,8 +116,8 @@ impl Variables {
         let docs = reader.text("DOCS_RS")?.map(|_| "DOCS_RS");
         Ok(Self {
             lists: set_among(reader, &LISTS)?,
-            prepend_flags: word_list(reader, "NVCC_PREPEND_FLAGS")?,
-            append_flags: word_list(reader, "NVCC_APPEND_FLAGS")?,
+            prepend_flags: nvcc_flags(reader, "NVCC_PREPEND_FLAGS")?,
+            append_flags: nvcc_flags(reader, "NVCC_APPEND_FLAGS")?,
             compiler_env: set_among(reader, &COMPILER_ENV)?,
             ptxas: reader.path("CUBUILD_PTXAS")?,
             home: home_of(reader)?,
@@ -200,6 +200,18 @@ pub(super) fn word_list(reader: &Reader<'_>, name: &str) -> Result<Vec<String>> 
     let Some(value) = reader.text(name)? else { return Ok(Vec::new()) };
     words::split_typed(&value, reader.is_windows())
         .ok_or_else(|| bad_value(name, &value, "a quote in it is not closed"))
+}
+
+/// As [`word_list`], but `-DNAME="x"` defines a string, as it does for nvcc.
+fn nvcc_flags(reader: &Reader<'_>, name: &str) -> Result<Vec<String>> {
+    let mut flags = word_list(reader, name)?;
+    let typed = words::split_keeping_quotes(&reader.text(name)?.unwrap_or_default());
+    for (flag, typed) in flags.iter_mut().zip(typed) {
+        if typed.starts_with("-D") && typed.replace('"', "") == *flag {
+            *flag = typed;
+        }
+    }
+    Ok(flags)
 }
 
 /// A program and its arguments. A path with spaces needs no quotes.

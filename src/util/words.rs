@@ -56,6 +56,16 @@ pub fn split_typed(line: &str, windows: bool) -> Option<Vec<String>> {
     if windows { split(&line.replace('\\', r"\\")) } else { split(line) }
 }
 
+/// Splits at white space outside double quotes and keeps the quotes, as nvcc reads its variables.
+pub fn split_keeping_quotes(line: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let words = line.split(|c: char| {
+        is_quoted ^= c == '"';
+        c.is_whitespace() && !is_quoted
+    });
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,8 @@ use crate::nvcc::options::Role;
 pub struct Archs {
     /// The plan's `-gencode` flags.
     pub flags: Vec<String>,
+    /// The flags that `-arch=native` stands for. With none, it is left to nvcc.
+    pub native: Vec<String>,
     /// This machine's GPUs.
     pub gpus: Vec<Capability>,
     /// Whether a fixed list is replaced too.
@@ -53,19 +55,27 @@ impl Archs {
     /// The call with the plan's architectures, unless its own stand.
     pub(super) fn apply(&self, call: &Call) -> Option<Call> {
         let (makes, own) = (call.makes(), own_flags(call));
-        // Some projects expect `sm_90` in CUDA_ARCH, or a single number, and paste it into a flag.
-        let is_garbled = Flags::new(&own).is_err()
-            && own.iter().any(|arg| {
-                let value = arg.value().trim_start_matches("sm_").trim_start_matches("compute_");
-                value == self.numbers()
-            });
-        let lacks_gpu = is_native(call) && self.gpus.is_empty();
-        let is_replaced = self.force || own.is_empty() || lacks_gpu || is_garbled;
+        // Some projects expect `sm_90` or `-arch=sm_90` in CUDA_ARCH, or a single number.
+        let numbers = self.numbers();
+        let is_stray = |arg: &Arg| arg.role == Role::LinkInput && arg.value() == numbers;
+        let is_pasted = |arg: &Arg| {
+            let value = arg.value();
+            value == numbers
+                || numbers.contains(',') && value.contains(&numbers)
+                || value.contains("+PTX")
+        };
+        let is_garbled = own.iter().any(is_pasted) || call.args.iter().any(is_stray);
+        let takes_plan = self.force
+            || !call.is_cmakes_probe()
+                && (own.is_empty() || is_garbled || is_native(call) && self.gpus.is_empty());
+        let flags = if takes_plan { &self.flags } else { &self.native };
+        let is_replaced = takes_plan || is_native(call) && !flags.is_empty();
         if makes == Makes::Answer || call.inputs().is_empty() || !is_replaced {
             return None;
         }
-        let mut pairs = with_suffixes(&self.pairs(), &own);
-        let mut args: Vec<Arg> = call.args.iter().filter(|arg| !is_arch(arg)).cloned().collect();
+        let mut pairs = with_suffixes(&Flags::parse(flags).unwrap_or_default().pairs, &own);
+        let mut args = call.args.clone();
+        args.retain(|arg| !is_arch(arg) && !is_stray(arg));
         let for_lto = makes != Makes::Link
             && (own.iter().any(|arg| arg.value().contains("lto_"))
                 || args.iter().any(|arg| arg.role == Role::Lto));
@@ -109,9 +119,14 @@ fn with_suffixes(pairs: &[Gencode], own: &[Arg]) -> Vec<Gencode> {
     pairs.iter().map(suffixed).collect()
 }
 
-/// The images that a call's flags name. A keyword or LTO leaves them unknown.
+/// The images that a call's flags name. A keyword leaves them unknown.
 pub fn images_of(call: &Call) -> Vec<Image> {
-    let pairs = Flags::new(&own_flags(call)).unwrap_or_default().pairs;
+    // The link makes machine code of LTO code.
+    let mut own = own_flags(call);
+    for value in own.iter_mut().flat_map(|arg| &mut arg.values) {
+        *value = value.replace("lto_", "sm_");
+    }
+    let pairs = Flags::new(&own).unwrap_or_default().pairs;
     let mut images: Vec<Image> = match call.makes() {
         Makes::Ptx => pairs.iter().map(|pair| Image::ptx(pair.arch)).collect(),
         Makes::Cubin => pairs.iter().map(|pair| pair.image).filter(|it| !it.is_ptx()).collect(),
@@ -131,7 +146,7 @@ mod tests {
     fn plan(images: &str, gpus: &[&str], force: bool) -> Archs {
         let flag = |image: &str| Gencode::of(image.parse().unwrap()).to_string();
         let gpus = gpus.iter().map(|gpu| gpu.parse().unwrap()).collect();
-        Archs { flags: images.split(' ').map(flag).collect(), gpus, force }
+        Archs { flags: images.split(' ').map(flag).collect(), native: Vec::new(), gpus, force }
     }
 
     fn built(archs: &Archs, line: &str) -> Option<String> {
@@ -143,10 +158,25 @@ mod tests {
         let archs = plan("sm_80 sm_90 compute_90", &[], false);
         assert_eq!(built(&archs, "-c a.cu -arch=sm_75"), None);
         assert_eq!(built(&archs, "--version"), None);
-        for line in ["-c a.cu", "-c a.cu -arch native", "-dlink a.o", "-c a.cu -arch=sm_80,90"] {
+        for line in [
+            "-c a.cu",
+            "-c a.cu -arch native",
+            "-dlink a.o",
+            "-c a.cu -arch=sm_80,90",
+            "80,90 -c a.cu",
+            "-c a.cu -gencode arch=compute_80,90,code=sm_80,90",
+        ] {
             assert_eq!(built(&archs, line).unwrap(), "sm_80 sm_90 compute_90", "{line}");
         }
-        assert_eq!(built(&plan("sm_90", &["9.0"], false), "-c a.cu -arch=native"), None);
+        assert_eq!(built(&archs, "-c CMakeCUDACompilerABI.cu"), None);
+    }
+
+    #[test]
+    fn native_is_this_machines_gpu_whatever_the_list() {
+        let mut archs = plan("sm_80", &["9.0"], false);
+        assert_eq!(built(&archs, "-c a.cu -arch=native"), None);
+        archs.native = plan("sm_90", &[], false).flags;
+        assert_eq!(built(&archs, "-c a.cu -arch=native").unwrap(), "sm_90");
     }
 
     #[test]

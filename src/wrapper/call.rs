@@ -100,15 +100,20 @@ impl Call {
         self.args.iter().rfind(|arg| long_name(arg) == name).map(Arg::value)
     }
 
+    /// Whether it is one of the builds by which CMake learns of the compiler.
+    pub fn is_cmakes_probe(&self) -> bool {
+        let marks = ["CMakeCUDA", "/CMakeScratch/", "/CMakeTmp/", "__cmake_"];
+        self.inputs().iter().any(|path| marks.iter().any(|mark| path.contains(mark)))
+    }
+
+    /// Whether its device code still needs a device link.
+    pub fn is_relocatable(&self) -> bool {
+        self.has("device-c")
+            || self.has("dlink-time-opt")
+            || self.value("relocatable-device-code") == Some("true")
+    }
+
     pub fn makes(&self) -> Makes {
-        // CMake learns of the compiler by building these.
-        if self
-            .inputs()
-            .iter()
-            .any(|path| path.contains("CMakeCUDA") || path.starts_with("__cmake"))
-        {
-            return Makes::Answer;
-        }
         let mut chosen =
             CHOICES.iter().filter(|(_, names)| names.split(' ').any(|it| self.has(it)));
         chosen.next().map_or(Makes::Link, |(makes, _)| *makes)
@@ -168,7 +173,6 @@ mod tests {
             ("a.cu -o a", Makes::Link),
             ("-dlink -cubin a.o", Makes::Link),
             ("-c a.cu --dryrun", Makes::Answer),
-            ("-c CMakeCUDACompilerABI.cu", Makes::Answer),
             ("-Xcompiler -c a.cu", Makes::Link),
         ] {
             assert_eq!(of(line).makes(), makes, "{line}");

@@ -31,14 +31,16 @@ pub struct Record {
     pub source: String,
     /// How it was built.
     pub how: How,
+    /// Whether its architectures are the plan's, not the project's.
+    pub is_planned: bool,
     images: Vec<String>,
 }
 
 impl Record {
     /// `images` is empty where the flags do not say what it was built for.
-    pub fn new(source: &str, how: How, images: &[Image]) -> Self {
+    pub fn new(source: &str, how: How, is_planned: bool, images: &[Image]) -> Self {
         let images = images.iter().map(Image::to_string).collect();
-        Self { source: source.to_owned(), how, images }
+        Self { source: source.to_owned(), how, is_planned, images }
     }
 
     /// What it was built for, if that is known.
@@ -47,7 +49,7 @@ impl Record {
     }
 
     /// A build does not fail for its summary's sake.
-    pub(super) fn append_to(&self, log: &Path) {
+    pub fn append_to(&self, log: &Path) {
         let line = serde_json::to_string(self).unwrap_or_default() + "\n";
         let file = fs::File::options().append(true).open(log);
         let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));

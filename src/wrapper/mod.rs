@@ -5,6 +5,8 @@ mod archs;
 mod call;
 mod depfile;
 mod file_names;
+mod hints;
+mod link;
 mod log;
 mod machine;
 mod observer;

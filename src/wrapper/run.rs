@@ -6,16 +6,17 @@ use std::process::{Command, ExitStatus};
 
 use super::archs::{self, Archs};
 use super::call::{self, Call, Makes};
-use super::log::{How, LOG_VARIABLE, Record};
+use super::log::{How, LOG_VARIABLE, Record, records};
 use super::machine::{ForCall, ForToolkit, is_cubuild};
 use super::setup::Setup;
 use super::steps::{self, Ended};
+use super::{hints, link};
 use crate::builder::{Build, Options, Pipeline};
 use crate::detect::{Facts, Machine, Reader, System};
 use crate::error::{Error, Result};
 use crate::nvcc::Language;
 use crate::nvcc::options::Role;
-use crate::plan::{GET_CUBUILD, Output, Plan};
+use crate::plan::{Output, Plan};
 use crate::util::scratch::Scratch;
 use crate::util::words;
 
@@ -40,8 +41,8 @@ pub fn run(nvcc: &Path, args: &[OsString]) -> Result<Outcome> {
     };
     let setup = Setup::beside(&nvcc)?;
     let nvcc = setup.as_ref().map_or(&nvcc, |(setup, _)| &setup.nvcc);
-    let mut plain = Command::new(nvcc);
-    let Some(mut call) = parse(args) else {
+    let Some(call) = parse(args) else {
+        let mut plain = Command::new(nvcc);
         plain.args(args);
         return Ok(Outcome::Become(plain.into()));
     };
@@ -49,34 +50,45 @@ pub fn run(nvcc: &Path, args: &[OsString]) -> Result<Outcome> {
         Some((setup, _)) => Some(setup.archs.clone()),
         None => archs_outside_exec(nvcc, &call)?,
     };
-    match archs.and_then(|archs| archs.apply(&call)) {
-        Some(changed) => {
-            call = changed;
-            with_words_of(&mut plain, &call);
+    let changed = archs.as_ref().and_then(|archs| archs.apply(&call));
+    let (is_planned, call) = (changed.is_some(), changed.unwrap_or(call));
+    let command = |is_planned: bool| {
+        let mut nvcc = Command::new(nvcc);
+        match is_planned {
+            true => with_words_of(&mut nvcc, &call),
+            false => nvcc.args(args),
+        };
+        // A wheel's nvcc looks for its libraries in a folder that the wheel lacks.
+        if let Some((_, root)) = setup.as_ref().filter(|_| call.makes() == Makes::Link) {
+            let folders = [root.join("lib64"), root.join("lib64/stubs")];
+            nvcc.args(folders.iter().map(|folder| format!("-L{}", folder.display())));
         }
-        None => _ = plain.args(args),
+        nvcc
+    };
+    let (log, mut plain) = (System.var(LOG_VARIABLE).map(PathBuf::from), command(is_planned));
+    let is_question = matches!(call.makes(), Makes::Answer | Makes::Text) || call.is_cmakes_probe();
+    if call.sources().is_empty() && call.makes() == Makes::Link && !is_question {
+        let mixes_lists = archs.is_some_and(|archs| !archs.force)
+            && (is_planned || log.iter().flat_map(|log| records(log)).any(|it| it.is_planned));
+        if mixes_lists {
+            return link::run(&mut plain, is_planned.then(|| command(false))).map(Outcome::Exit);
+        }
     }
-    // A wheel's nvcc looks for its libraries in a folder that the wheel lacks.
-    let links = call.makes() == Makes::Link || call.makes() == Makes::Answer && call.has("verbose");
-    if let Some((_, root)) = setup.as_ref().filter(|_| links) {
-        let folders = [root.join("lib64"), root.join("lib64/stubs")];
-        plain.args(folders.iter().map(|folder| format!("-L{}", folder.display())));
-    }
-    if matches!(call.makes(), Makes::Answer | Makes::Text) || call.sources().is_empty() {
+    if is_question || call.sources().is_empty() {
         return Ok(Outcome::Become(plain.into()));
     }
     let (outcome, how) = compile(nvcc, &call, &mut plain, setup.is_some())?;
-    if let Some(log) = System.var(LOG_VARIABLE) {
-        for (source, _) in call.sources().iter().filter(|(_, it)| *it == Language::Cuda) {
-            Record::new(source, how.clone(), &archs::images_of(&call)).append_to(log.as_ref());
-        }
+    for (source, _) in call.sources().iter().filter(|(_, it)| *it == Language::Cuda) {
+        let record = Record::new(source, how.clone(), is_planned, &archs::images_of(&call));
+        log.iter().for_each(|log| record.append_to(log));
     }
     Ok(outcome)
 }
 
 /// The call with the flags of nvcc's variables in their places, if it is understood.
 fn parse(args: &[OsString]) -> Option<Call> {
-    let of_variable = |name| words::split(System.var(name).unwrap_or_default().to_str()?);
+    let of_variable =
+        |name| Some(words::split_keeping_quotes(System.var(name).unwrap_or_default().to_str()?));
     let [before, after] = FLAG_VARIABLES.map(of_variable);
     let own: Option<Vec<String>> = args.iter().map(|arg| Some(arg.to_str()?.to_owned())).collect();
     Call::parse(&[before?, own?, after?].concat(), &System.current_dir()).ok()
@@ -110,15 +122,19 @@ fn archs_outside_exec(nvcc: &Path, call: &Call) -> Result<Option<Archs>> {
         return Ok(None);
     }
     let (plan, facts) = plan(&ForCall { nvcc, host_compiler: call.value("compiler-bindir") })?;
-    Ok(Some(Archs { flags: plan.flags(), gpus: facts.gpus.capabilities(), force: false }))
+    Ok(Some(Archs {
+        flags: plan.flags(),
+        native: Vec::new(),
+        gpus: facts.gpus.capabilities(),
+        force: false,
+    }))
 }
 
 fn compile(nvcc: &Path, call: &Call, plain: &mut Command, in_exec: bool) -> Result<(Outcome, How)> {
-    let scratch = Scratch::new(&System.temp_dir());
-    let stepped = scratch.as_ref().map_err(Error::clone).and_then(|scratch| {
-        let outputs = steps::outputs(call, scratch.path())?;
-        Ok((steps::run(nvcc, call, &outputs)?, outputs))
-    });
+    let members = (call.makes() == Makes::Archive).then(|| Scratch::new(&System.temp_dir()));
+    let members = members.transpose()?;
+    let stepped = steps::outputs(call, members.as_ref().map_or(Path::new(""), Scratch::path))
+        .and_then(|outputs| Ok((steps::run(nvcc, call, &outputs)?, outputs)));
     match stepped {
         Ok((Ended::Built { messages, ran, notes }, outputs)) => {
             eprint!("{messages}");
@@ -133,7 +149,7 @@ fn compile(nvcc: &Path, call: &Call, plain: &mut Command, in_exec: bool) -> Resu
         }
         Ok((Ended::Failed(failed, error), _)) => {
             eprint!("{}", failed.messages);
-            print_hints(&error);
+            hints::print(&error, in_exec);
             Ok((Outcome::Exit(failed.code.filter(|code| *code != 0).unwrap_or(1)), How::Failed))
         }
         Err(error) => {
@@ -145,11 +161,7 @@ fn compile(nvcc: &Path, call: &Call, plain: &mut Command, in_exec: bool) -> Resu
                 }
                 return Ok((Outcome::Ended(status), How::Plain(error.message().to_owned())));
             }
-            print_hints(&error);
-            if error.tool_output().contains("Unsupported gpu architecture") {
-                let start = if in_exec { "add" } else { "build under `cubuild exec` with" };
-                eprintln!("cubuild: hint: {start} `--force-archs`, to replace the project's list");
-            }
+            hints::print(&error, in_exec);
             Ok((Outcome::Ended(status), How::Failed))
         }
     }
@@ -169,10 +181,4 @@ fn with_objects(call: &Call, objects: &[PathBuf]) -> Call {
 
 fn wait_for(nvcc: &mut Command) -> Result<ExitStatus> {
     nvcc.status().map_err(|cause| Error::io("run", nvcc.get_program().as_ref(), &cause))
-}
-
-fn print_hints(error: &Error) {
-    for hint in error.hints().iter().filter(|hint| *hint != GET_CUBUILD) {
-        eprintln!("cubuild: hint: {hint}");
-    }
 }

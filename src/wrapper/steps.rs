@@ -43,9 +43,7 @@ pub fn run(nvcc: &Path, call: &Call, outputs: &[PathBuf]) -> Result<Ended> {
     let host = toolkit.host.as_ref().map_err(Error::clone)?;
     let (watched, collector) = (Mutex::default(), Collector::new(call, outputs));
     // Relocatable code has the id in global symbols, where two sources must never share one.
-    let mut needs_own_id = call.has("device-c")
-        || call.has("dlink-time-opt")
-        || call.value("relocatable-device-code") == Some("true");
+    let mut needs_own_id = call.is_relocatable();
     let mut ran = false;
     loop {
         let paths = paths::of(&units, &facts.cargo, toolkit);
@@ -192,8 +190,8 @@ fn deliver(made: Vec<Made>, outputs: &[PathBuf]) -> Result<String> {
 }
 
 /// Where each source's product belongs, if nvcc would accept the call. An archive's members go
-/// into `scratch`.
-pub fn outputs(call: &Call, scratch: &Path) -> Result<Vec<PathBuf>> {
+/// into `members`.
+pub fn outputs(call: &Call, members: &Path) -> Result<Vec<PathBuf>> {
     let (makes, sources) = (call.makes(), call.sources());
     let extension = makes.steps().and_then(|(_, product)| product.strip_prefix("unit."));
     let is_one = sources.len() == 1;
@@ -205,7 +203,8 @@ pub fn outputs(call: &Call, scratch: &Path) -> Result<Vec<PathBuf>> {
             sources.len() == call.inputs().len()
                 && phases + usize::from(compiles) == 1
                 && (is_one || !call.has("output-file") && !call.has("dependency-output"))
-                && !(call.has("output-file") && call.has("output-directory"))
+                && !(call.has("output-directory")
+                    && (call.has("output-file") || call.has("dependency-target-name")))
         }
     };
     let Some(extension) = extension.filter(|_| is_clear && !sources.is_empty()) else {
@@ -215,7 +214,7 @@ pub fn outputs(call: &Call, scratch: &Path) -> Result<Vec<PathBuf>> {
         Makes::Archive => {
             let stem = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
             let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            scratch.join(format!("{number}_{stem}.o"))
+            members.join(format!("{number}_{stem}.o"))
         }
         _ => call.output_of(source, extension),
     };

@@ -105,7 +105,7 @@ fn run(Cli { command, json }: Cli) -> Result<ExitCode> {
     let text = match command {
         Command::Doctor(common) => return output::print(doctor::run(&common, json)?),
         Command::Check(args) => return output::print(check::run(&args, json)?),
-        Command::Exec(args) => return exec::run(&args),
+        Command::Exec(args) => return exec::run(&args, json),
         Command::Plan(sources) => plan::plan(&sources, json)?,
         Command::Flags(sources) => plan::flags(&sources, json)?,
         Command::Header(sources) => plan::header(&sources)?,

@@ -1,7 +1,7 @@
 //! One call through the wrapper gives what nvcc gives.
 
 use super::{device_code, plain, steps_run, wrapped};
-use crate::support::{CUBUILD, Sandbox, any_toolkit, matches, toolkit};
+use crate::support::{CUBUILD, Run, Sandbox, any_toolkit, matches, toolkit};
 
 const KERNEL: &str = r#"
 #include "my value.h"
@@ -173,4 +173,16 @@ fn full_sixty_four_wrappers_share_one_cache() {
             assert_eq!(sandbox.text(format!("{number}.ptx")), expected);
         }
     }
+}
+
+#[test]
+#[ignore = "takes a while: cargo xtask test --all"]
+fn full_quotes_in_nvccs_variables_stay() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__device__ char text[] = TEXT;");
+    let with_flags = |run: Run| run.env("NVCC_APPEND_FLAGS", "-w -DTEXT=\"a b\"").ok();
+    with_flags(wrapped(&sandbox, "-ptx a.cu"));
+    assert!(sandbox.text("a.ptx").contains("{97, 32, 98"));
+    let built = with_flags(sandbox.cubuild("compile a.cu --emit ptx --archs 80 -o out"));
+    assert!(sandbox.text(built.stdout.trim()).contains("{97, 32, 98"));
 }

@@ -6,12 +6,15 @@ use crate::support::Sandbox;
 const CHECKOUTS: [&str; 2] = ["one", "another/one"];
 
 /// Builds `body` as CMake would in both checkouts, and returns the steps that the second one ran.
-/// `FIRST` in it stands for the source's path in the first checkout.
+/// `FIRST` in it stands for the source's path in the first checkout, and `AT` for where the two paths differ.
 fn second_checkout(phase: &str, body: &str) -> (Sandbox, u64) {
     let sandbox = Sandbox::new();
     let first = format!("{:?}", sandbox.path("one/src/a.cu"));
-    let source =
-        format!("#include <cassert>\n#include <report.h>\n{}", body.replace("FIRST", &first));
+    let at = (sandbox.dir().as_os_str().len() + 1).to_string();
+    let source = format!(
+        "#include <cassert>\n#include <report.h>\n{}",
+        body.replace("FIRST", &first).replace("AT", &at)
+    );
     let header = "#include <cstdio>\ninline void header() { printf(\"%s \", __FILE__); }\n";
     let mut steps = 0;
     for checkout in CHECKOUTS.map(|name| sandbox.path(name)) {
@@ -67,6 +70,10 @@ fn full_device_code_that_depends_on_its_path_is_not_shared() {
     for (phase, body) in [
         ("-cubin", "__global__ void k(int *x) { assert(*x); }"),
         ("-cubin", "__global__ void k(int *x) { *x = sizeof(__FILE__); }"),
+        (
+            "-cubin",
+            "__global__ void k(int *x) { constexpr char c = __builtin_FILE()[AT]; *x = c; }",
+        ),
         ("-cubin", folded),
         ("-ptx", folded),
         ("-ptx", hidden),

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Sandbox, matches, toolkit};
+use crate::support::{Run, Sandbox, matches, toolkit, wheel};
 
 fn exec(sandbox: &Sandbox, options: &str, script: &str) -> Run {
     sandbox.cubuild(&format!("exec {options} -- sh -ec")).arg(script)
@@ -98,7 +98,7 @@ fn full_a_list_that_the_toolkit_has_dropped_is_replaced_on_request() {
 fn full_a_makefile_in_pytorchs_style_gives_a_program_that_runs_afterwards() {
     let makefile = "\
         program: a.o\n\
-        \tg++ a.o -o $@ -L$(CUDA_HOME)/lib64 -lcudart -Wl,--as-needed -lcuda\n\
+        \tg++ a.o -o $@ -L$(CUDA_HOME)/lib64 -lcudart -Wl,-rpath,/opt -Wl,--as-needed -lcuda\n\
         a.o: a.cu\n\
         \t$(CUDA_HOME)/bin/nvcc --generate-dependencies-with-compile --dependency-output a.o.d \
           -isystem $(CUDA_HOME)/include --compiler-options \"'-fPIC'\" '-DNAME=\"_gcc\"' -arch=native -c $< -o $@\n";
@@ -111,4 +111,54 @@ fn full_a_makefile_in_pytorchs_style_gives_a_program_that_runs_afterwards() {
         let ran = sandbox.run(sandbox.path("program")).without("LD_LIBRARY_PATH").ok();
         assert!(ran.stdout.starts_with(&format!("_gcc{}", &release[..2])), "{}", ran.stdout);
     }
+}
+
+#[test]
+#[ignore = "takes a while: cargo xtask test --all"]
+fn full_a_link_never_loses_kernels_to_the_plans_list() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__global__ void k() {}");
+    let run = |options: &str, script: &str| {
+        exec(&sandbox, &format!("--gpu none --archs 90-real {options}"), script)
+    };
+    // The project's own list and nvcc's default agree.
+    run("", "nvcc -dc a.cu -arch=sm_75; nvcc -dlink a.o -o link.o")
+        .nvcc(toolkit("13.0"))
+        .ok()
+        .never_says("SM Arch");
+    assert_eq!(images(&sandbox, "link.o"), json!(["sm_75"]));
+
+    let script = "nvcc -dc a.cu; nvcc -dlink -arch=sm_80 a.o -o link.o";
+    run("", script).fails().says("kernels would be missing").says("--force-archs");
+    assert!(!sandbox.path("link.o").exists());
+    run("--force-archs", script).ok().never_says("SM Arch");
+}
+
+#[test]
+#[ignore = "takes a while: cargo xtask test --all"]
+fn full_a_makefiles_own_default_stands_and_a_feature_gets_its_target() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__global__ void k() { asm volatile(\"wgmma.fence.sync.aligned;\"); }");
+    sandbox.write("Makefile", "CUDA_ARCH ?= -arch=sm_90a\nall:\n\tnvcc $(CUDA_ARCH) -cubin a.cu\n");
+    exec(&sandbox, "--gpu 9.0", "make").ok().says("gets machine code");
+    let failed = exec(&sandbox, "--gpu 9.0", "nvcc -cubin a.cu -arch=native").fails();
+    failed.says("`wgmma` is on these targets: 90a").never_says("Source::new");
+    exec(&sandbox, "--gpu 9.0 --force-archs --archs 90a", "nvcc -cubin a.cu -arch=native").ok();
+}
+
+#[test]
+#[ignore = "needs CMake's wheel: cargo xtask test --all"]
+fn full_a_cmake_project_for_a_dropped_gpu_gives_a_program_that_runs_afterwards() {
+    let lists = "cmake_minimum_required(VERSION 3.24)\nset(CMAKE_CUDA_ARCHITECTURES 52)\nproject(p CXX CUDA)\n\
+                 find_package(CUDAToolkit REQUIRED)\nfind_library(M m REQUIRED)\nadd_library(own SHARED own.cpp)\n\
+                 add_executable(program main.cpp)\ntarget_link_libraries(program own CUDA::cudart)\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("CMakeLists.txt", lists).write("own.cpp", "int own() { return 0; }");
+    let main = "#include <cuda_runtime.h>\nint own();\nint main() { int v; return cudaRuntimeGetVersion(&v) + own(); }";
+    sandbox.write("main.cpp", main);
+    let cmake = wheel("cmake==4.0.2").join("cmake/data/bin/cmake");
+    let configure = exec(&sandbox, "--gpu none --archs 80-real --force-archs", "\"$0\" -B build");
+    configure.arg(&cmake).nvcc(toolkit("13.0")).ok().says("no CUDA source was compiled");
+    sandbox.run(cmake).args(["--build", "build"]).ok();
+    sandbox.run(sandbox.path("build/program")).without("LD_LIBRARY_PATH").ok();
 }

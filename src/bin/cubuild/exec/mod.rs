@@ -7,12 +7,12 @@ mod variables;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use cubuild::internals::detect::{Facts, home};
+use cubuild::internals::detect::{Facts, Machine, home};
 use cubuild::internals::files::{Scratch, write};
 use cubuild::internals::plan::Output;
 use cubuild::internals::wrapper::{self, Archs, ForToolkit, LOG_VARIABLE, Setup};
 use cubuild::internals::{Options, Pipeline};
-use cubuild::{Build, Error, Result};
+use cubuild::{Build, Error, Plan, Result};
 
 use crate::common::{Hardware, print_notes};
 use crate::process;
@@ -35,7 +35,10 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
+    if json {
+        return Err(Error::new("`cubuild exec` prints no JSON: standard output is its command's"));
+    }
     if cfg!(windows) {
         return Err(Error::new("`cubuild exec` does not work on Windows")
             .hint("`cubuild env` prints the plan as other tools' variables"));
@@ -49,15 +52,21 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     (facts.variables.prepend_flags, facts.variables.append_flags) = Default::default();
     let mut pipeline = Pipeline::new(build.settings(), Output::Fatbin, facts, &options)?;
     pipeline.detect(&ForToolkit, false)?;
-    let (plan, facts) = (pipeline.plan()?, &pipeline.facts);
+    let plan = pipeline.plan()?;
     print_notes(&plan);
+    let gpus = pipeline.facts.gpus.capabilities();
+    let native = Options { archs: Some("native".to_owned()), ..options };
+    let native = Pipeline::new(build.settings(), Output::Fatbin, pipeline.facts.clone(), &native);
+    let native = native.and_then(|native| native.plan()).ok();
+    let native = native.filter(|native| !gpus.is_empty() && native.nvcc() == plan.nvcc());
+    let native = native.as_ref().map(Plan::flags).unwrap_or_default();
 
-    let archs =
-        Archs { flags: plan.flags(), gpus: facts.gpus.capabilities(), force: args.force_archs };
+    let archs = Archs { flags: plan.flags(), native, gpus, force: args.force_archs };
     let real = Setup::beside(plan.nvcc())?.map(|(outer, _)| outer.nvcc);
     let setup = Setup { nvcc: real.unwrap_or_else(|| plan.nvcc().to_owned()), archs };
-    let root = root::provide(&plan.decisions().toolkit, &setup, &home(&ForToolkit)?)?;
-    let scratch = Scratch::new(&facts.cargo.temp_dir)?;
+    let root = root::provide(&plan.decisions().toolkit, &setup, &home(&ForToolkit)?)
+        .map_err(|error| error.hint("CUBUILD_HOME chooses where that folder is"))?;
+    let scratch = Scratch::new(&pipeline.facts.cargo.temp_dir)?;
     let log = scratch.path().join("calls");
     write(&log, "")?;
 
@@ -75,7 +84,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
     let status = status.map_err(|cause| Error::io("wait for", program.as_ref(), &cause))?;
     let is_chosen = !matches!(plan.origin(), "native" | "portable");
-    for line in summary::lines(&wrapper::records(&log), &setup.archs, is_chosen) {
+    let records = wrapper::records(&log);
+    // An `exec` around this one counts these calls too.
+    if let Some(outer) = ForToolkit.var(LOG_VARIABLE) {
+        records.iter().for_each(|record| record.append_to(outer.as_ref()));
+    }
+    for line in summary::lines(&records, &setup.archs, is_chosen) {
         eprintln!("cubuild: {line}");
     }
     drop(scratch);

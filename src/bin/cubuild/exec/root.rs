@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! bin/nvcc                       the wrapper
-//! bin/cc                         the system's, with a run path for the toolkit's libraries
+//! bin/cc, bin/ld                 the system's, with a run path for the toolkit's libraries
 //! bin/ptxas, include, nvvm       the real ones
 //! lib64/libcudart.so             each library, also by its name without a version
 //! lib64/stubs/libcuda.so         the driver's stub
@@ -28,11 +28,14 @@ const LIBRARIES: &str = "libcuda libcublas libcudnn libcufft libcufile libculibo
                          libcusolver libcusparse libcutensor libnccl libnpp libnvblas libnvfatbin \
                          libnvJitLink libnvjpeg libnvptxcompiler libnvrtc libnvToolsExt libnvvm";
 
+/// The same libraries as `lib64`, for LIBRARY_PATH. CMake gives a program no run path to a folder
+/// that is named there.
+pub const FOR_LINKERS: &str = "link";
+
 /// The folder for this toolkit and list, brought up to date. Cargo reruns a script when a path in
 /// its variables changes, so another list gets another folder.
 pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf> {
-    let identity =
-        format!("{} {:?} {}", setup.nvcc.display(), setup.archs.flags, setup.archs.force);
+    let identity = format!("{setup:?}");
     let name =
         format!("{}-{}", toolkit.version(), &blake3::hash(identity.as_bytes()).to_hex()[..8]);
     let root = home.join("exec").join(name);
@@ -40,9 +43,15 @@ pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf>
         return Err(Error::new(format!("PATH and nvcc's flags cannot hold `{}`", root.display()))
             .hint("set CUBUILD_HOME to a path with no `:` or `,`"));
     }
+    if root.to_string_lossy().contains(' ') {
+        eprintln!(
+            "note: most Makefiles cannot take the space in `{}`; CUBUILD_HOME moves it",
+            root.display()
+        );
+    }
     setup.save(&root)?;
     let links = links(toolkit, &root, home);
-    for folder in ["bin", "lib64", "lib64/stubs"] {
+    for folder in ["bin", "lib64", "lib64/stubs", FOR_LINKERS] {
         let is_stale = |path: &PathBuf| path.is_symlink() && !links.contains_key(path);
         entries(&root.join(folder))
             .iter()
@@ -127,34 +136,39 @@ fn links(toolkit: &Toolkit, root: &Path, home: &Path) -> BTreeMap<PathBuf, PathB
     {
         links.insert(driver, made.join(stub::FOLDER).join("libcuda.so"));
     }
+    for (link, target) in links.clone() {
+        if link.starts_with(root.join("lib64")) {
+            links.entry(root.join(FOR_LINKERS).join(name_of(&link))).or_insert(target);
+        }
+    }
     links
 }
 
-fn scripts(toolkit: &Toolkit, root: &Path) -> Result<[(&'static str, String); 2]> {
+fn scripts(toolkit: &Toolkit, root: &Path) -> Result<[(&'static str, String); 3]> {
     let own = std::env::current_exe()
         .map_err(|cause| Error::new(format!("cannot find the cubuild command itself: {cause}")))?;
     let word = |path: &Path| shell_word(&path.to_string_lossy());
-    let root_libraries = root.join("lib64");
-    let (own, nvcc, root) = (word(&own), word(&root.join("bin/nvcc")), word(root));
-    let run_path = shell_word(&format!(
-        "-Wl,-rpath,{}",
-        run_path(toolkit).unwrap_or(&root_libraries).display()
-    ));
-    // GNU ld takes the run path from LD_RUN_PATH, and Rust's own linker does not.
-    let cc = format!(
-        r#"#!/bin/sh
+    let libraries = root.join("lib64");
+    let (run_path, libraries) = (word(run_path(toolkit).unwrap_or(&libraries)), word(&libraries));
+    // GNU ld reads LD_RUN_PATH only in a link with no `-rpath`, and Rust's own linker never does.
+    let linker = |name: &'static str, option: &str| {
+        let script = format!(
+            r#"#!/bin/sh
 for word; do
-    case $word in -l*) [ -e {root}/lib64/"lib${{word#-l}}.so" ] && set -- "$@" {run_path} && break; esac
+    case $word in -l*) [ -e {libraries}/"lib${{word#-l}}.so" ] && set -- "$@" {option}{run_path} && break; esac
 done
-rest=
-IFS=:
+set -f
+rest= IFS=:
 for folder in $PATH; do
     [ -e "$folder/../cubuild-exec.json" ] || rest=${{rest:+$rest:}}$folder
 done
-PATH=$rest exec cc "$@"
+PATH=$rest exec {name} "$@"
 "#
-    );
-    Ok([("nvcc", format!("#!/bin/sh\nexec {own} {nvcc} \"$@\"\n")), ("cc", cc)])
+        );
+        (name, script)
+    };
+    let nvcc = format!("#!/bin/sh\nexec {} {} \"$@\"\n", word(&own), word(&root.join("bin/nvcc")));
+    Ok([("nvcc", nvcc), linker("cc", "-Wl,-rpath,"), linker("ld", "-rpath=")])
 }
 
 /// Where a program finds the toolkit's shared libraries when `exec` is over.

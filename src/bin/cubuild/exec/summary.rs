@@ -23,8 +23,9 @@ pub fn lines(records: &[Record], archs: &Archs, is_chosen: bool) -> Vec<String> 
     lines.extend(reasons.iter().take(3).map(reason));
 
     let known = records.iter().filter(|record| record.how != How::Failed);
-    let known = known.map(|record| (&*record.source, record.images()));
-    let known: Vec<(&str, Vec<Image>)> = known.filter(|(_, images)| !images.is_empty()).collect();
+    let known = known.map(|record| (record, record.images()));
+    let known: Vec<(&Record, Vec<Image>)> =
+        known.filter(|(_, images)| !images.is_empty()).collect();
     let planned = archs.pairs().into_iter().map(|pair| pair.image).filter(|image| !image.is_ptx());
     let mut gpus: Vec<Capability> = planned.filter(|_| is_chosen).map(Image::capability).collect();
     gpus.extend(&archs.gpus);
@@ -64,11 +65,12 @@ fn counts(records: &[Record]) -> String {
 }
 
 /// What `gpu` gets from the source that serves it worst, and the fix.
-fn coverage(gpu: Capability, known: &[(&str, Vec<Image>)], archs: &Archs) -> Vec<String> {
+fn coverage(gpu: Capability, known: &[(&Record, Vec<Image>)], archs: &Archs) -> Vec<String> {
     let rank =
         |images: &[Image]| Image::chosen(images.to_vec(), gpu).map_or(2, |it| it.is_ptx().into());
     let worst = known.iter().map(|(_, images)| rank(images)).max().unwrap_or(0);
-    let served: Vec<&(&str, Vec<Image>)> = known.iter().filter(|it| rank(&it.1) == worst).collect();
+    let served: Vec<&(&Record, Vec<Image>)> =
+        known.iter().filter(|it| rank(&it.1) == worst).collect();
     let who = match archs.gpus.contains(&gpu) {
         true => format!("this machine's {gpu} GPU"),
         false => format!("a {gpu} GPU"),
@@ -77,8 +79,8 @@ fn coverage(gpu: Capability, known: &[(&str, Vec<Image>)], archs: &Archs) -> Vec
         return vec![format!("{who} gets machine code")];
     }
     let what = ["", "only PTX, which its driver must compile,", "NO CODE"][worst];
-    let (count, (source, images)) = (sources(served.len()), served[0]);
-    let example = format!("such as `{}` ({})", name(source), join(images, " "));
+    let (count, (record, images)) = (sources(served.len()), served[0]);
+    let example = format!("such as `{}` ({})", name(&record.source), join(images, " "));
     let mut lines = vec![format!("{who} gets {what} from {count}, {example}")];
     // A project that makes PTX alone means its driver to compile it.
     let wants_ptx = served.iter().all(|(_, images)| images.iter().all(|image| image.is_ptx()));
@@ -86,7 +88,7 @@ fn coverage(gpu: Capability, known: &[(&str, Vec<Image>)], archs: &Archs) -> Vec
     if !is_planned {
         lines.push(format!("hint: add {} to `--archs`", gpu.number()));
     }
-    if !archs.force && (worst == 2 || !wants_ptx) {
+    if served.iter().any(|(record, _)| !record.is_planned) && (worst == 2 || !wants_ptx) {
         lines.push("hint: add `--force-archs`, to replace the project's own list".to_owned());
     }
     lines
@@ -99,10 +101,11 @@ mod tests {
     fn summary(built: &[(How, &str)], gpu: &str) -> String {
         let record = |(how, images): &(How, &str)| {
             let images = Vec::from_iter(images.split(' ').map(|image| image.parse().unwrap()));
-            Record::new("src/a.cu", how.clone(), &images)
+            Record::new("src/a.cu", how.clone(), false, &images)
         };
         let flags = vec!["-gencode=arch=compute_90,code=sm_90".to_owned()];
-        let archs = Archs { flags, gpus: vec![gpu.parse().unwrap()], force: false };
+        let archs =
+            Archs { flags, native: Vec::new(), gpus: vec![gpu.parse().unwrap()], force: false };
         lines(&Vec::from_iter(built.iter().map(record)), &archs, false).join("\n")
     }
 

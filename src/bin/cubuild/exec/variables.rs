@@ -31,7 +31,10 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
     set("CUBUILD_NVCC", &setup.nvcc);
     // ggml ignores CUDAARCHS, and its crates hand the second of these to CMake.
     set("CUDAARCHS CMAKE_CUDA_ARCHITECTURES", &lists::cmake(&pairs, notes));
-    set("TORCH_CUDA_ARCH_LIST CUDA_ARCH_LIST", &lists::torch(&pairs, &toolkit.targets, notes));
+    let for_torch = lists::torch(&pairs, &toolkit.targets, notes);
+    set("TORCH_CUDA_ARCH_LIST", &for_torch);
+    // A `;` would end a shell's command.
+    set("CUDA_ARCH_LIST", &for_torch.replace(';', " "));
     set("CUDA_ARCH CUDA_ARCHS", &setup.archs.numbers());
     lists::candle(&pairs, &setup.archs.gpus, notes)
         .iter()
@@ -46,16 +49,27 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
         ForToolkit.var(name).is_some_and(|value| !value.is_empty())
             && !of_outer.to_string_lossy().split(' ').any(|own| own == name)
     };
-    variables.retain(|(name, _)| !is_users(name));
+    for name in ROOTS.split(' ').filter(|name| is_users(name)) {
+        let users = PathBuf::from(ForToolkit.var(name).unwrap_or_default());
+        if users
+            .canonicalize()
+            .is_ok_and(|it| it.join("bin/nvcc").exists() && !toolkit.root.starts_with(it))
+        {
+            eprintln!(
+                "note: {name} names another toolkit than CUDA {}; unset it, or the build may mix them",
+                toolkit.version()
+            );
+        }
+    }
+    variables.retain(|(name, _)| !is_users(name) && !is_makefiles_own(name));
     let names: Vec<&str> = variables.iter().map(|(name, _)| *name).collect();
     variables.push((OWN, names.join(" ").into()));
 
-    let libraries = vec![root.join("lib64"), root.join("lib64/stubs")];
     let run_path: Vec<PathBuf> = root::run_path(toolkit).into_iter().cloned().collect();
     for (name, first, last) in [
         ("PATH", vec![root.join("bin")], Vec::new()),
-        ("LIBRARY_PATH", Vec::new(), libraries.clone()),
-        ("CMAKE_LIBRARY_PATH", Vec::new(), libraries),
+        ("LIBRARY_PATH", Vec::new(), vec![root.join(root::FOR_LINKERS)]),
+        ("CMAKE_LIBRARY_PATH", Vec::new(), vec![root.join("lib64"), root.join("lib64/stubs")]),
         ("LD_RUN_PATH", Vec::new(), run_path),
     ] {
         let given = ForToolkit.var(name).filter(|list| !list.is_empty());
@@ -65,4 +79,14 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
             .push((name, list.map_err(|cause| Error::new(format!("cannot set {name}: {cause}")))?));
     }
     Ok(variables)
+}
+
+/// Whether a Makefile here has its own default for `name`, as in `CUDA_ARCH ?= sm_90a`. Such a
+/// variable has no agreed spelling, and the project's list is to stand.
+fn is_makefiles_own(name: &str) -> bool {
+    let assigns = |line: &str| {
+        line.trim_start().strip_prefix(name).is_some_and(|rest| rest.trim_start().starts_with("?="))
+    };
+    let texts = ["GNUmakefile", "makefile", "Makefile"].map(|file| ForToolkit.read(file.as_ref()));
+    name.starts_with("CUDA_ARCH") && texts.iter().flatten().any(|text| text.lines().any(assigns))
 }
