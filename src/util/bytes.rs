@@ -1,5 +1,5 @@
 //! Searching megabytes. Cargo does not optimise build scripts, so these skip most of the text, or
-//! use the standard library's byte search, which comes compiled.
+//! use the searches of the standard library and of C's, which come compiled.
 
 use std::io::BufRead;
 
@@ -10,7 +10,26 @@ pub fn find_byte(text: &[u8], byte: u8, from: usize) -> Option<usize> {
     (end > from && text[end - 1] == byte).then(|| end - 1)
 }
 
-/// Whether `word` occurs in `text`, by Horspool's method: it skips most of the text.
+/// Whether `word` occurs in `text`.
+#[cfg(unix)]
+pub fn contains(text: &[u8], word: &[u8]) -> bool {
+    use std::ffi::c_void;
+    unsafe extern "C" {
+        fn memmem(
+            text: *const c_void,
+            size: usize,
+            word: *const c_void,
+            length: usize,
+        ) -> *mut c_void;
+    }
+    // SAFETY: it only reads the two slices, each within its length.
+    let found =
+        || unsafe { memmem(text.as_ptr().cast(), text.len(), word.as_ptr().cast(), word.len()) };
+    word.is_empty() || !found().is_null()
+}
+
+/// The same by Horspool's method, for a C library that lacks `memmem`.
+#[cfg(not(unix))]
 pub fn contains(text: &[u8], word: &[u8]) -> bool {
     let Some((&last, start)) = word.split_last() else { return true };
     let mut skips = [word.len(); 256];

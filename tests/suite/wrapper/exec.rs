@@ -122,7 +122,7 @@ fn full_a_link_never_loses_kernels_to_the_plans_list() {
         exec(&sandbox, &format!("--gpu none --archs 90-real {options}"), script)
     };
     // The project's own list and nvcc's default agree.
-    run("", "nvcc -dc a.cu -arch=sm_75; nvcc -dlink a.o -o link.o")
+    run("", "nvcc -dc a.cu -arch=compute_75 -code=sm_75; nvcc -dlink a.o -o link.o")
         .nvcc(toolkit("13.0"))
         .ok()
         .never_says("SM Arch");

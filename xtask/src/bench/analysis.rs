@@ -21,9 +21,9 @@ const SCRIPT: &str = r#"
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::{env, fs};
 
-/// The CPU ticks of this process, and those of its children that have ended.
-fn ticks() -> [u64; 2] {
-    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+/// The CPU ticks of a process or a thread, and those of the children that have ended.
+fn ticks(of: &str) -> [u64; 2] {
+    let stat = fs::read_to_string(format!("/proc/{of}/stat")).unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(4);
     let fields: Vec<u64> = fields.map(|n| n.parse().unwrap()).collect();
     [fields[0] + fields[1], fields[2] + fields[3]]
@@ -31,14 +31,16 @@ fn ticks() -> [u64; 2] {
 
 fn main() {
     static OF_NVCC: AtomicU64 = AtomicU64::new(0);
+    static OF_WATCHING: AtomicU64 = AtomicU64::new(0);
     std::thread::spawn(|| {
         let begun = |scratch: fs::DirEntry| {
             ["cpp1.ii", "cpp"].iter().any(|end| scratch.path().join(format!("unit-0/unit.view.{end}")).exists())
         };
         while !fs::read_dir(env::temp_dir()).unwrap().flatten().any(begun) {
             std::thread::sleep(std::time::Duration::from_millis(20));
+            OF_WATCHING.store(ticks("thread-self")[0], SeqCst);
         }
-        OF_NVCC.store(ticks()[1], SeqCst);
+        OF_NVCC.store(ticks("self")[1], SeqCst);
     });
     let mut build = cubuild::Build::new();
     let lines = fs::read_to_string("sources").unwrap();
@@ -46,7 +48,8 @@ fn main() {
     build.file(lines.next().unwrap()).flag(lines.next().unwrap());
     lines.for_each(|folder| _ = build.include(folder));
     build.host_api(env::var("CUBUILD_CHECK").unwrap() != "off").static_lib("kernels");
-    let [own, children] = ticks();
+    let [own, children] = ticks("self");
+    let own = own - OF_WATCHING.load(SeqCst);
     let of_nvcc = Some(OF_NVCC.load(SeqCst)).filter(|ticks| *ticks > 0).unwrap_or(children);
     fs::write("../ticks", format!("{of_nvcc} {} {own}", children - of_nvcc)).unwrap();
 }
@@ -90,6 +93,10 @@ fn measure(bench: &Bench, case: &Case, check: &str) -> Result<[f64; 3]> {
     fs::write(package.join("build.rs"), SCRIPT)?;
     fs::create_dir_all(package.join("temp"))?;
     let _ = fs::remove_dir_all(bench.folder.join("home"));
+    // The compilers' own files are digested once on a machine, not in each build.
+    fs::write(package.join("empty.cu"), "")?;
+    let mut first = bench.setup.cubuild("compile empty.cu --emit lib --archs 80-real -o temp");
+    shell::read(first.current_dir(&package).env("CUBUILD_HOME", bench.folder.join("home")))?;
     shell::run(&mut bench.cargo("clean --quiet -p kernels", &package))?;
     // A false error would fail the build.
     let mut cargo = bench.cargo("check --quiet", &package);
