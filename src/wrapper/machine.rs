@@ -21,10 +21,6 @@ macro_rules! as_the_system {
             System.real_path(path)
         }
 
-        fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
-            System.run(probe)
-        }
-
         fn msvc(&self, target: &str) -> Option<(PathBuf, Vec<(String, String)>)> {
             System.msvc(target)
         }
@@ -72,6 +68,10 @@ impl Machine for ForToolkit {
         System.file_type(path).filter(|_| !path.ends_with("nvcc") || !is_cubuild(path))
     }
 
+    fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
+        System.run(probe)
+    }
+
     as_the_system!();
 }
 
@@ -81,6 +81,8 @@ pub struct ForCall<'a> {
     pub nvcc: &'a Path,
     /// The value of `-ccbin`.
     pub host_compiler: Option<&'a str>,
+    /// Whether the facts are for a plan.
+    pub plans: bool,
 }
 
 impl Machine for ForCall<'_> {
@@ -102,6 +104,18 @@ impl Machine for ForCall<'_> {
 
     fn file_type(&self, path: &Path) -> Option<FileType> {
         System.file_type(path)
+    }
+
+    /// Each call pays for detection, so what only serves a plan or Cargo is not asked. A tool's
+    /// release is in its content, which keys hold, unless the tool is a script.
+    fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
+        let is_stage = probe.program.ends_with("cicc") || probe.program.ends_with("ptxas");
+        let is_no_script = || probe.program.metadata().is_ok_and(|file| file.len() > 1 << 20);
+        let asks_folder = probe.args.iter().any(|arg| arg.starts_with("-print-"));
+        match !self.plans && (asks_folder || is_stage && is_no_script()) {
+            true => Ok(ProbeOutput::default()),
+            false => System.run(probe),
+        }
     }
 
     as_the_system!();

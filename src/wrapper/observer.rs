@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use regex::Regex;
-
 use super::call::Call;
 use super::depfile;
 use crate::compile::{Compilation, Observer};
@@ -103,14 +101,21 @@ fn said_before(source: &Compilation<'_>, dryrun: &Dryrun, place: usize) -> Strin
 /// with the CRC-32 of the source's real path. If a toolkit ever uses another checksum, every id
 /// seems foreign, which costs only time.
 fn has_foreign_id(source: &Compilation<'_>, dryrun: &Dryrun) -> Result<bool> {
-    let own = format!("_{:08x}_", crc32fast::hash(source.dir.identifying_path().as_bytes()));
-    let id = Regex::new("_[0-9a-f]{8}_[0-9]+_").map_err(|cause| Error::new(cause.to_string()))?;
+    let own = format!("{:08x}", crc32fast::hash(source.dir.identifying_path().as_bytes()));
+    // The length of the source's name follows it.
+    let is_foreign = |(checksum, length): (&str, &str)| {
+        checksum.len() == 8
+            && checksum != own
+            && checksum.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && length.parse::<u16>().is_ok()
+    };
     for step in dryrun.steps.iter().filter(|step| matches!(step.phase, Phase::FrontEnd(_))) {
         // LTO code cannot be searched.
         let Some(ptx) = step.outputs.iter().find(|name| name.ends_with(".ptx")) else {
             return Ok(true);
         };
-        if id.find_iter(&source.text(ptx)?).any(|id| !id.as_str().starts_with(&own)) {
+        let ptx = source.text(ptx)?;
+        if ptx.split('_').zip(ptx.split('_').skip(1)).any(is_foreign) {
             return Ok(true);
         }
     }

@@ -121,7 +121,8 @@ fn archs_outside_exec(nvcc: &Path, call: &Call) -> Result<Option<Archs>> {
     if !may_apply || call.makes() == Makes::Answer || call.inputs().is_empty() {
         return Ok(None);
     }
-    let (plan, facts) = plan(&ForCall { nvcc, host_compiler: call.value("compiler-bindir") })?;
+    let (plan, facts) =
+        plan(&ForCall { nvcc, host_compiler: call.value("compiler-bindir"), plans: true })?;
     Ok(Some(Archs {
         flags: plan.flags(),
         native: Vec::new(),

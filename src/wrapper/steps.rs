@@ -153,7 +153,7 @@ fn check_output(path: &Path) -> Result<()> {
 }
 
 fn facts(nvcc: &Path, call: &Call) -> Result<Facts> {
-    let machine = ForCall { nvcc, host_compiler: call.value("compiler-bindir") };
+    let machine = ForCall { nvcc, host_compiler: call.value("compiler-bindir"), plans: false };
     let mut facts = Facts::begin(&machine)?;
     if !facts.variables.steps {
         return Err(Error::new("CUBUILD_STEPS is off"));
