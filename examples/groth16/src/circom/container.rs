@@ -23,7 +23,8 @@ impl<'a> Reader<'a> {
         let left = self.bytes.len();
         require!(
             length <= left as u64,
-            "{} is truncated: {length} more bytes are announced, and {left} are left",
+            // In a damaged witness, `length` can be part of a secret value.
+            "{} is truncated: more bytes are announced than the {left} that are left",
             self.name
         );
         let taken;

@@ -123,6 +123,11 @@ fn a_failure_leaves_existing_files_as_they_were() {
     );
     folder.refuses(&format!("{PROVE} new/"), &["it is a folder"]);
     folder.refuses("testkey . --log-size 3", &["verification_key.json", "name an empty folder"]);
+    folder.write("insecure.zkey", "of an earlier run");
+    folder.refuses("testkey . --log-size 3", &["verification_key.json", "name an empty folder"]);
+    for curve in ["bn254", "bls12-381", "bn254"] {
+        folder.groth16(&format!("testkey again --log-size 4 --backend cpu --curve {curve}"));
+    }
     folder.write("witness.proof.json", BN254.zkey);
     folder.refuses("batch witness.proof.json witness.wtns --backend cpu", &["would overwrite"]);
     let log = format!("{{ echo before; \"$0\" {PROVE} /dev/stdout; echo after; }} > log");

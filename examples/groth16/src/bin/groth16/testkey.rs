@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use cubuild_groth16::circom::{self, json};
 use cubuild_groth16::testkey::{self, TestCircuit, Width};
-use cubuild_groth16::{Curve, CurveId, Error, Key, Witness};
+use cubuild_groth16::{Backend, Curve, CurveId, Error, Key, Options, Witness};
 
 use crate::files::{self, Contents, Input};
 use crate::machine::Machine;
@@ -44,9 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
     let names = ["verification_key.json"].into_iter();
     let names = names.chain(args.r1cs.is_none().then_some("witness.wtns"));
     let mut existing = names.map(|name| args.folder.join(name));
-    if let Some(real) =
-        existing.find(|file| file.exists() && !args.folder.join("insecure.zkey").exists())
-    {
+    if let Some(real) = existing.find(|file| file.exists() && !holds_test_key(&args.folder)) {
         return Err(Error::input("an insecure test key's files would overwrite this one")
             .in_file(&real)
             .hint("name an empty folder")
@@ -61,6 +59,21 @@ pub fn run(args: &Args) -> Result<()> {
         ensure!(asked == curve, "`{}`: the circuit is for {curve}, not {asked}", path.display());
     }
     on_curve!(curve, for_circom(args, &r1cs))
+}
+
+/// Whether an earlier run wrote the folder's keys. Every test key of one curve has the same secrets.
+fn holds_test_key(folder: &Path) -> bool {
+    fn is_own<E: Curve>(file: &[u8]) -> Result<bool> {
+        let own =
+            TestCircuit::new::<E>(3)?.insecure_key::<E>(&Backend::Cpu, &Options::default())?;
+        Ok(json::read_verifying_key::<E>(file)?.alpha_g1 == own.verifying_key().alpha_g1)
+    }
+    let is_any_own = |file: Vec<u8>| {
+        let curves = [CurveId::Bn254, CurveId::Bls12_381];
+        curves.into_iter().any(|curve| on_curve!(curve, is_own(&file)).unwrap_or(false))
+    };
+    folder.join("insecure.zkey").exists()
+        && std::fs::read(folder.join("verification_key.json")).map_or(true, is_any_own)
 }
 
 fn for_test_circuit<E: Curve>(args: &Args) -> Result<()> {

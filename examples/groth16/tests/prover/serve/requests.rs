@@ -140,6 +140,15 @@ fn slow_clients_keep_nobody_out_and_are_dropped() {
     let _waiting: Vec<_> = (0..20).map(|_| stalled(&service)).collect();
     service.client().post("/prove/bn", BN254.wtns).verifies::<Bn254>(BN254.key);
 
+    // These take all the memory for bodies, until another request has found none.
+    let mut nearly = Vec::new();
+    wait_until(|| {
+        nearly = vec![stalled(&service), stalled(&service)];
+        nearly.iter_mut().for_each(|client| _ = client.send(&BN254.wtns[..BN254.wtns.len() - 1]));
+        service.client().post("/prove/bn", BN254.wtns).status == 503
+    });
+    wait_until(|| service.client().post("/prove/bn", BN254.wtns).status == 200);
+
     let service = Service::start(&folder, &format!("{ONE_KEY} --timeout 2"));
     let (mut silent, mut in_headers) = (service.client(), service.client());
     in_headers.send("POST /prove/bn HTTP/1.1\r\n");

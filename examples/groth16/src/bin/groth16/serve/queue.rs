@@ -1,8 +1,9 @@
 //! The bounds on requests and on the memory of their bodies.
 //!
-//! A request takes its place only when its body is whole. Until then it is charged for the bytes that it has sent, so
-//! clients that stall keep nobody out.
+//! A request takes its place only when its body is whole. Until then it is charged for the bytes that it has sent, and
+//! gives them up if it stalls while another request finds no memory.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -18,6 +19,7 @@ pub struct Queue {
     /// One permit for each KiB that bodies may still take.
     memory: Semaphore,
     spare: Mutex<Vec<Vec<u8>>>,
+    shortages: AtomicUsize,
 }
 
 fn full() -> Refusal {
@@ -32,11 +34,17 @@ impl Queue {
             // A full queue, and as many uploads again.
             memory: Semaphore::new(2 * limit * largest_body.div_ceil(1024)),
             spare: Mutex::default(),
+            shortages: AtomicUsize::new(0),
         }
     }
 
     pub fn len(&self) -> usize {
         self.limit - self.places.available_permits()
+    }
+
+    /// How many bodies have found no memory so far.
+    pub fn shortages(&self) -> usize {
+        self.shortages.load(Relaxed)
     }
 
     /// An empty body with room for `size` bytes, unless the queue is full already.
@@ -70,7 +78,10 @@ pub struct Body<'a> {
 impl Body<'_> {
     pub fn push(&mut self, chunk: &[u8]) -> Result<(), Refusal> {
         let more = (self.bytes.len() + chunk.len()).div_ceil(1024) - self.charged.num_permits();
-        self.charged.merge(self.queue.memory.try_acquire_many(more as u32).map_err(|_| full())?);
+        self.charged.merge(self.queue.memory.try_acquire_many(more as u32).map_err(|_| {
+            self.queue.shortages.fetch_add(1, Relaxed);
+            Refusal::unavailable("other uploads hold all the memory for bodies")
+        })?);
         self.bytes.extend_from_slice(chunk);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Requests and their answers.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body as _, Bytes, Incoming};
@@ -9,13 +9,15 @@ use hyper::{Method, Request, StatusCode};
 use tokio::task::spawn_blocking;
 
 use super::keys::ServedKey;
-use super::queue::Body;
+use super::queue::{Body, Queue};
 use super::refusal::Refusal;
 use super::service::Service;
 
 pub type Response = hyper::Response<Full<Bytes>>;
 
 const JSON: &str = "application/json";
+/// An upload that sends nothing for this long has stalled.
+const STALL: Duration = Duration::from_millis(500);
 
 pub async fn answer(service: &'static Service, request: Request<Incoming>) -> Response {
     let (head, body) = request.into_parts();
@@ -151,12 +153,12 @@ async fn prove(
     }
     let _accepted = service.accept()?;
     let body = service.queue.start_upload(key.witness_bytes)?;
-    let body = tokio::time::timeout(service.timeout, receive(key, incoming, body)).await.map_err(
-        |_| {
+    let body = tokio::time::timeout(service.timeout, receive(&service.queue, key, incoming, body))
+        .await
+        .map_err(|_| {
             let limit = service.timeout.as_secs();
             Refusal::new(StatusCode::REQUEST_TIMEOUT, format_args!("the body took over {limit} s"))
-        },
-    )??;
+        })??;
     *upload = None;
     service.metrics.observe(&key.name, "upload", started.elapsed());
     let json = service.prove(index, body).await?;
@@ -166,13 +168,24 @@ async fn prove(
 
 /// Reads a body. A chunked one announces no size, so it is measured as it comes.
 async fn receive(
+    queue: &Queue,
     key: &ServedKey,
     from: &mut Incoming,
     body: Body<'static>,
 ) -> Result<Body<'static>, Refusal> {
     // Copying a chunk takes as long as reading one, so another thread does it meanwhile.
     let (mut size, mut copying) = (0, spawn_blocking(|| Ok::<_, Refusal>(body)));
-    while let Some(frame) = from.frame().await {
+    loop {
+        let shortages = queue.shortages();
+        let frame = match tokio::time::timeout(STALL, from.frame()).await {
+            Ok(Some(frame)) => frame,
+            Ok(None) => break,
+            Err(_) if size == 0 || queue.shortages() == shortages => continue,
+            Err(_) => {
+                let cause = "the body stalled while other requests needed its memory";
+                return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, cause));
+            }
+        };
         let frame = frame.map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error))?;
         let chunk = frame.into_data().unwrap_or_default();
         size += chunk.len();
