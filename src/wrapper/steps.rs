@@ -155,6 +155,9 @@ fn check_output(path: &Path) -> Result<()> {
 fn facts(nvcc: &Path, call: &Call) -> Result<Facts> {
     let machine = ForCall { nvcc, host_compiler: call.value("compiler-bindir"), plans: false };
     let mut facts = Facts::begin(&machine)?;
+    if machine.is_windows() {
+        return Err(Error::new("on Windows, nvcc runs its own steps"));
+    }
     if !facts.variables.steps {
         return Err(Error::new("CUBUILD_STEPS is off"));
     }

@@ -1,6 +1,7 @@
 //! `cubuild exec`: runs any build with a toolkit whose nvcc is the wrapper.
 
 mod root;
+mod scripts;
 mod summary;
 mod variables;
 

@@ -6,6 +6,7 @@
 //! bin/ptxas, include, nvvm       the real ones
 //! lib64/libcudart.so             each library, also by its name without a version
 //! lib64/stubs/libcuda.so         the driver's stub
+//! link                           lib64 and its stubs once more, for LIBRARY_PATH
 //! lib, targets/x86_64-linux      other names for the same
 //! ```
 
@@ -15,10 +16,10 @@ use std::path::{Path, PathBuf};
 
 use cubuild::internals::detect::Toolkit;
 use cubuild::internals::files::{self, Scratch};
-use cubuild::internals::text::shell_word;
 use cubuild::internals::wrapper::Setup;
 use cubuild::{Error, Result};
 
+use super::scripts;
 use crate::env::stub;
 
 /// A conda or Debian toolkit shares its folders with unrelated programs and libraries.
@@ -70,7 +71,7 @@ pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf>
             files::link(target, &draft).and_then(|()| place(link))?;
         }
     }
-    for (name, script) in scripts(toolkit, &root)? {
+    for (name, script) in scripts::of(&root, run_path(toolkit))? {
         let path = root.join("bin").join(name);
         if fs::read_to_string(&path).ok().as_ref() != Some(&script) {
             files::write(&draft, script)?;
@@ -142,33 +143,6 @@ fn links(toolkit: &Toolkit, root: &Path, home: &Path) -> BTreeMap<PathBuf, PathB
         }
     }
     links
-}
-
-fn scripts(toolkit: &Toolkit, root: &Path) -> Result<[(&'static str, String); 3]> {
-    let own = std::env::current_exe()
-        .map_err(|cause| Error::new(format!("cannot find the cubuild command itself: {cause}")))?;
-    let word = |path: &Path| shell_word(&path.to_string_lossy());
-    let libraries = root.join("lib64");
-    let (run_path, libraries) = (word(run_path(toolkit).unwrap_or(&libraries)), word(&libraries));
-    // GNU ld reads LD_RUN_PATH only in a link with no `-rpath`, and Rust's own linker never does.
-    let linker = |name: &'static str, option: &str| {
-        let script = format!(
-            r#"#!/bin/sh
-for word; do
-    case $word in -l*) [ -e {libraries}/"lib${{word#-l}}.so" ] && set -- "$@" {option}{run_path} && break; esac
-done
-set -f
-rest= IFS=:
-for folder in $PATH; do
-    [ -e "$folder/../cubuild-exec.json" ] || rest=${{rest:+$rest:}}$folder
-done
-PATH=$rest exec {name} "$@"
-"#
-        );
-        (name, script)
-    };
-    let nvcc = format!("#!/bin/sh\nexec {} {} \"$@\"\n", word(&own), word(&root.join("bin/nvcc")));
-    Ok([("nvcc", nvcc), linker("cc", "-Wl,-rpath,"), linker("ld", "-rpath=")])
 }
 
 /// Where a program finds the toolkit's shared libraries when `exec` is over.

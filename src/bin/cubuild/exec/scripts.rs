@@ -1,0 +1,34 @@
+//! The programs of `exec`'s toolkit that are not the real ones.
+
+use std::path::{Path, PathBuf};
+
+use cubuild::internals::text::shell_word;
+use cubuild::{Error, Result};
+
+/// Each script's name and text. `run_path` is the real folder of the libraries, if it is known.
+pub fn of(root: &Path, run_path: Option<&PathBuf>) -> Result<[(&'static str, String); 3]> {
+    let own = std::env::current_exe()
+        .map_err(|cause| Error::new(format!("cannot find the cubuild command itself: {cause}")))?;
+    let word = |path: &Path| shell_word(&path.to_string_lossy());
+    let libraries = root.join("lib64");
+    let (run_path, libraries) = (word(run_path.unwrap_or(&libraries)), word(&libraries));
+    // GNU ld reads LD_RUN_PATH only in a link with no `-rpath`, and Rust's own linker never does.
+    let linker = |name: &'static str, option: &str| {
+        let script = format!(
+            r#"#!/bin/sh
+for word; do
+    case $word in -l*) [ -e {libraries}/"lib${{word#-l}}.so" ] && set -- "$@" {option}{run_path} && break; esac
+done
+set -f
+rest= IFS=:
+for folder in $PATH; do
+    [ -e "$folder/../cubuild-exec.json" ] || rest=${{rest:+$rest:}}$folder
+done
+PATH=$rest exec {name} "$@"
+"#
+        );
+        (name, script)
+    };
+    let nvcc = format!("#!/bin/sh\nexec {} {} \"$@\"\n", word(&own), word(&root.join("bin/nvcc")));
+    Ok([("nvcc", nvcc), linker("cc", "-Wl,-rpath,"), linker("ld", "-rpath=")])
+}
