@@ -60,8 +60,7 @@ pub fn run(nvcc: &Path, args: &[OsString]) -> Result<Outcome> {
         };
         // A wheel's nvcc looks for its libraries in a folder that the wheel lacks.
         if let Some((_, root)) = setup.as_ref().filter(|_| call.makes() == Makes::Link) {
-            let folders = [root.join("lib64"), root.join("lib64/stubs")];
-            nvcc.args(folders.iter().map(|folder| format!("-L{}", folder.display())));
+            nvcc.arg(format!("-L{}", root.join(Setup::FOR_LINKERS).display()));
         }
         nvcc
     };

@@ -21,6 +21,10 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// The folder with the same libraries as `lib64`, for linkers to search by default. CMake gives
+    /// a program no run path to such a folder.
+    pub const FOR_LINKERS: &str = "link";
+
     /// Writes it into `root`.
     pub fn save(&self, root: &Path) -> Result<()> {
         let setup = serde_json::to_value(self).map_err(|cause| Error::new(cause.to_string()))?;

@@ -29,10 +29,6 @@ const LIBRARIES: &str = "libcuda libcublas libcudnn libcufft libcufile libculibo
                          libcusolver libcusparse libcutensor libnccl libnpp libnvblas libnvfatbin \
                          libnvJitLink libnvjpeg libnvptxcompiler libnvrtc libnvToolsExt libnvvm";
 
-/// The same libraries as `lib64`, for LIBRARY_PATH. CMake gives a program no run path to a folder
-/// that is named there.
-pub const FOR_LINKERS: &str = "link";
-
 /// The folder for this toolkit and list, brought up to date. Cargo reruns a script when a path in
 /// its variables changes, so another list gets another folder.
 pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf> {
@@ -52,7 +48,7 @@ pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf>
     }
     setup.save(&root)?;
     let links = links(toolkit, &root, home);
-    for folder in ["bin", "lib64", "lib64/stubs", FOR_LINKERS] {
+    for folder in ["bin", "lib64", "lib64/stubs", Setup::FOR_LINKERS] {
         let is_stale = |path: &PathBuf| path.is_symlink() && !links.contains_key(path);
         entries(&root.join(folder))
             .iter()
@@ -139,7 +135,7 @@ fn links(toolkit: &Toolkit, root: &Path, home: &Path) -> BTreeMap<PathBuf, PathB
     }
     for (link, target) in links.clone() {
         if link.starts_with(root.join("lib64")) {
-            links.entry(root.join(FOR_LINKERS).join(name_of(&link))).or_insert(target);
+            links.entry(root.join(Setup::FOR_LINKERS).join(name_of(&link))).or_insert(target);
         }
     }
     links

@@ -68,7 +68,7 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
     let run_path: Vec<PathBuf> = root::run_path(toolkit).into_iter().cloned().collect();
     for (name, first, last) in [
         ("PATH", vec![root.join("bin")], Vec::new()),
-        ("LIBRARY_PATH", Vec::new(), vec![root.join(root::FOR_LINKERS)]),
+        ("LIBRARY_PATH", Vec::new(), vec![root.join(Setup::FOR_LINKERS)]),
         ("CMAKE_LIBRARY_PATH", Vec::new(), vec![root.join("lib64"), root.join("lib64/stubs")]),
         ("LD_RUN_PATH", Vec::new(), run_path),
     ] {
