@@ -163,7 +163,7 @@ impl Lab<'_> {
         let mut good = good?;
         if good.suffix == Suffix::Specific && !archs.contains(&good) {
             return Some(format!(
-                "`{source}` fails for `{failing}` and compiles for `{good}`, whose code runs on that chip alone: set CUBUILD_ARCHS={good}"
+                "`{source}` fails for `{failing}` and compiles for `{good}`, whose code runs on that chip alone: set CUBUILD_ARCHS={good} or `--archs {good}`"
             ));
         }
         let mut bad = failing;
@@ -179,7 +179,11 @@ impl Lab<'_> {
         }
         let least = good.capability.number();
         let is_listed = archs.iter().any(|arch| arch.capability >= good.capability);
-        let list = if is_listed { String::new() } else { format!(", and CUBUILD_ARCHS={good}") };
+        let list = if is_listed {
+            String::new()
+        } else {
+            format!(", and CUBUILD_ARCHS={good} or `--archs {good}`")
+        };
         Some(format!(
             "`{source}` fails for `{failing}` and compiles for `{good}`: set `min_arch({least})` or `--min-arch {least}`{list}\n\
              or, to keep older GPUs, guard that code with `#if __CUDA_ARCH__ >= {least}0`"

@@ -57,7 +57,13 @@ pub(super) fn causes(output: &str, cuda: Version) -> Vec<(Cause, Vec<&str>)> {
         let later = LATER_OPTIONS.iter().find(|row| row.2.split(' ').any(|known| known == name));
         found.extend(later.map(|row| (Cause::Added(row.0, row.1, "the flag `{1}`"), vec![flag])));
     }
-    found.retain(|(cause, _)| match *cause {
+    found.retain(|(cause, captures)| match *cause {
+        // No release takes parameters of this many bytes.
+        Cause::Added(..)
+            if captures.first().is_some_and(|it| it.parse().is_ok_and(|n: u64| n > 32764)) =>
+        {
+            false
+        }
         Cause::Added(major, minor, _) => cuda < Version::new(major, minor),
         Cause::Removed(major, minor, _) => cuda >= Version::new(major, minor),
         _ => true,

@@ -1,6 +1,7 @@
 //! Finds a row's pattern in a tool's output.
 
 /// What the stars stand for, in the first line that matches one of the `|`-separated patterns.
+/// Compilers indent the source lines that they echo, and only a `\n` in a pattern reaches those.
 pub fn captures<'a>(patterns: &str, output: &'a str) -> Option<Vec<&'a str>> {
     let in_line = |pattern: &str, line: &'a str| {
         let (mut pieces, mut found) = (pattern.split('*'), Vec::new());
@@ -12,7 +13,18 @@ pub fn captures<'a>(patterns: &str, output: &'a str) -> Option<Vec<&'a str>> {
         }
         Some(found)
     };
-    output.lines().find_map(|line| patterns.split('|').find_map(|pattern| in_line(pattern, line)))
+    let (mut rest, mut lines) = (output, output.split_inclusive('\n').peekable());
+    while let Some(line) = lines.next() {
+        let with_next = &rest[..line.len() + lines.peek().map_or(0, |next| next.len())];
+        rest = &rest[line.len()..];
+        for pattern in patterns.split('|').filter(|_| !line.starts_with("  ")) {
+            let found = in_line(pattern, if pattern.contains('\n') { with_next } else { line });
+            if found.is_some() {
+                return found;
+            }
+        }
+    }
+    None
 }
 
 /// `hint` with the captures for `{1}`, `{2}` and so on. ptxas's hexadecimal becomes decimal.

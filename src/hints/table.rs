@@ -6,6 +6,7 @@ use Cause::*;
 /// A pattern, a real sample that it matches, and the cause.
 ///
 /// A pattern is looked for in each line. `*` stands for any text, and `|` separates alternatives.
+/// A source line that the compiler echoes is reached only from the line before it, with `\n`.
 /// In the cause's text, each line is a hint, and `{1}` is what the first `*` stood for.
 pub struct Row(
     pub &'static str,
@@ -84,7 +85,7 @@ pub const ROWS: &[Row] = &[
     Row("ldmatrix*.target sm_75", "Feature 'ldmatrix' requires .target sm_75 or higher", Needs("ldmatrix")),
     Row("requires .target|not supported on .target '", "Feature '.m16n8k32' requires .target sm_80 or higher", Needs("FEATURE")),
     Row("is_not_supported_before_SM_*_|is_only_supported_on_SM_*_", "ptxas fatal   : Unresolved extern function '__cuda_ptx_fence_proxy_async_is_not_supported_before_SM_90__'",
-        Fix("this function of libcu++ needs `sm_{1}`: set CUBUILD_ARCHS={1}, or leave older GPUs out with `min_arch`")),
+        Fix("this function of libcu++ needs `sm_{1}`: set CUBUILD_ARCHS={1} or `--archs {1}`, or leave older GPUs out with `min_arch`")),
     Row("without '.sync' is not supported|\"__shfl\" is undefined|\"__shfl_down\" is undefined|\"__shfl_up\" is undefined|\"__shfl_xor\" is undefined", "a.cu(1): error: identifier \"__shfl\" is undefined",
         Fix("from `sm_70` on, a warp's shuffles and votes name their threads: write `__shfl_sync(0xffffffff, ..)`, `__ballot_sync(0xffffffff, ..)` and so on")),
 
@@ -97,21 +98,21 @@ pub const ROWS: &[Row] = &[
         Maybe("the PTX is from a later toolkit than this ptxas: use that toolkit, or make the PTX with this one")),
 
     // Releases.
-    Row("has no member \"clockRate\"|no member named*clockRate", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"clockRate\"",
+    Row("cudaDeviceProp*no member*clockRate|clockRate' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"clockRate\"",
         Removed(13, 0, "`cudaDeviceProp::clockRate`: call `cudaDeviceGetAttribute` with `cudaDevAttrClockRate`")),
-    Row("no member*memoryClockRate", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"memoryClockRate\"",
+    Row("cudaDeviceProp*no member*memoryClockRate|memoryClockRate' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"memoryClockRate\"",
         Removed(13, 0, "`cudaDeviceProp::memoryClockRate`: call `cudaDeviceGetAttribute` with `cudaDevAttrMemoryClockRate`")),
-    Row("no member*computeMode", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"computeMode\"",
+    Row("cudaDeviceProp*no member*computeMode|computeMode' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"computeMode\"",
         Removed(13, 0, "`cudaDeviceProp::computeMode`: call `cudaDeviceGetAttribute` with `cudaDevAttrComputeMode`")),
-    Row("no member*kernelExecTimeoutEnabled", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"kernelExecTimeoutEnabled\"",
+    Row("cudaDeviceProp*no member*kernelExecTimeoutEnabled|kernelExecTimeoutEnabled' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"kernelExecTimeoutEnabled\"",
         Removed(13, 0, "`cudaDeviceProp::kernelExecTimeoutEnabled`: call `cudaDeviceGetAttribute` with `cudaDevAttrKernelExecTimeout`")),
-    Row("no member*singleToDoublePrecisionPerfRatio", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"singleToDoublePrecisionPerfRatio\"",
+    Row("cudaDeviceProp*no member*singleToDoublePrecisionPerfRatio|singleToDoublePrecisionPerfRatio' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"singleToDoublePrecisionPerfRatio\"",
         Removed(13, 0, "`cudaDeviceProp::singleToDoublePrecisionPerfRatio`: call `cudaDeviceGetAttribute` with `cudaDevAttrSingleToDoublePrecisionPerfRatio`")),
-    Row("no member*maxTexture1DLinear", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"maxTexture1DLinear\"",
+    Row("cudaDeviceProp*no member*maxTexture1DLinear|maxTexture1DLinear' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"maxTexture1DLinear\"",
         Removed(13, 0, "`cudaDeviceProp::maxTexture1DLinear`: call `cudaDeviceGetTexture1DLinearMaxWidth`")),
-    Row("no member*deviceOverlap", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"deviceOverlap\"",
+    Row("cudaDeviceProp*no member*deviceOverlap|deviceOverlap' in*cudaDeviceProp", "a.cu(1): error: class \"cudaDeviceProp\" has no member \"deviceOverlap\"",
         Removed(13, 0, "`cudaDeviceProp::deviceOverlap`: read `asyncEngineCount`")),
-    Row("no member*cooperativeMultiDeviceLaunch|error*cudaLaunchCooperativeKernelMultiDevice", "a.cu(1): error: identifier \"cudaLaunchCooperativeKernelMultiDevice\" is undefined",
+    Row("cudaDeviceProp*no member*cooperativeMultiDeviceLaunch|cooperativeMultiDeviceLaunch' in*cudaDeviceProp|error*cudaLaunchCooperativeKernelMultiDevice", "a.cu(1): error: identifier \"cudaLaunchCooperativeKernelMultiDevice\" is undefined",
         Removed(13, 0, "cooperative launches over several GPUs: call `cudaLaunchCooperativeKernel` on each")),
     Row("error*cudaThreadExit", "a.cu(1): error: identifier \"cudaThreadExit\" is undefined", Removed(13, 0, "`cudaThreadExit`: call `cudaDeviceReset`")),
     Row("error*cudaThreadSynchronize", "a.cu(1): error: identifier \"cudaThreadSynchronize\" is undefined", Removed(13, 0, "`cudaThreadSynchronize`: call `cudaDeviceSynchronize`")),
@@ -121,7 +122,7 @@ pub const ROWS: &[Row] = &[
         Removed(13, 0, "the device number of `cudaMemAdvise` and `cudaMemPrefetchAsync`: pass `cudaMemLocation{cudaMemLocationTypeDevice, device}`, and for a prefetch then the flags 0")),
     Row("error*cudaGraphEdgeData", "a.cu(1): error: argument of type \"int\" is incompatible with parameter of type \"const cudaGraphEdgeData *\"",
         Removed(13, 0, "the graph functions without edge data: pass `nullptr` before the count")),
-    Row("cuCtxCreate_v4", "  void g(){CUcontext c; cuCtxCreate_v4(&c,0,0);}",
+    Row("too few arguments*\n*cuCtxCreate|requires 4 arguments, but 3*\n*cuCtxCreate", "a.cu(2): error: too few arguments in function call\n  void g(){CUcontext c; cuCtxCreate_v4(&c,0,0);}",
         Removed(13, 0, "`cuCtxCreate` with three arguments: pass `nullptr` as the second of four")),
     Row("\"cub\" has no member \"Max\"|\"cub\" has no member \"Min\"|\"cub\" has no member \"Sum\"", "a.cu(2): error: namespace \"cub\" has no member \"Max\"",
         Removed(13, 0, "`cub::Max`, `cub::Min` and `cub::Sum`: use `cuda::maximum<>`, `cuda::minimum<>` and `cuda::std::plus<>`, from <cuda/functional>")),
@@ -138,7 +139,7 @@ pub const ROWS: &[Row] = &[
     Row("error: texture is not a template|error: surface is not a template|\"cudaBindTexture* is undefined", "a.cu(2): error: texture is not a template",
         Removed(12, 0, "texture and surface references: use `cudaTextureObject_t` and `cudaSurfaceObject_t`")),
     Row("cuda_fp4.h*No such|cuda_fp6.h*No such|'cuda_fp4.h' file not|'cuda_fp6.h' file not", "a.cu:1:10: fatal error: cuda_fp4.h: No such file or directory", Added(12, 8, "this header")),
-    Row("bytes required, max 4096 bytes allowed", "a.cu(1): Error: Formal parameter space overflowed (8008 bytes required, max 4096 bytes allowed) in function _Z1k1BPf",
+    Row("overflowed (* bytes required, max 4096 bytes allowed", "a.cu(1): Error: Formal parameter space overflowed (8008 bytes required, max 4096 bytes allowed) in function _Z1k1BPf",
         Added(12, 1, "the higher limit of 32764 bytes, on `sm_70` and later")),
     Row("'fc*': expected a number", "nvcc fatal   : 'fc=max': expected a number", Added(12, 6, "the flag `-Ofc`")),
     Row("identifier \"cuda*\" is undefined", "a.cu(1): error: identifier \"cudaMemPrefetchAsync_v2\" is undefined",
@@ -149,6 +150,10 @@ pub const ROWS: &[Row] = &[
     // Flags.
     Row("Unresolved extern function", "ptxas fatal   : Unresolved extern function '_Z1fv'",
         Maybe("to call a `__device__` function of another source, set `rdc(true)` or `--rdc`")),
+    Row("nvlink*Undefined reference to '*'", "nvlink error   : Undefined reference to '_Z1gv' in 'u.o'",
+        Maybe("no source of this output defines `{2}` for the device: add the source that does, and see that the definition is `__device__`, and neither `static` nor `inline`")),
+    Row("error: uninitialized*const*\n*extern|error: default initialization of*const*\n*extern", "x.cu:1:18: error: uninitialized ‘const kc’ [-fpermissive]\n    1 | extern __constant__ const int kc[2];",
+        Fix("without `rdc`, nvcc takes an `extern` device variable for a definition: to share it between sources, set `rdc(true)` or `--rdc`")),
     Row("requires separate compilation mode", "a.cu(1): error: kernel launch from __device__ or __global__ functions requires separate compilation mode",
         Fix("set `rdc(true)` or `--rdc`")),
     Row("calling a constexpr __host__ function", "a.cu(1): error: calling a constexpr __host__ function(\"f\") from a __global__ function(\"k\") is not allowed.",

@@ -37,6 +37,10 @@ fn ordinary_errors_draw_no_hint() {
         "a.cu(1): error: identifier \"selected\" is undefined\n  puts(\"out of memory\"); selected;",
         "a.cu(3): error: expected a \";\"",
         "a.cu(3): error: too few arguments in function call",
+        "a.cu(2): error: identifier \"devv\" is undefined\n  cuCtxCreate_v4(&c, nullptr, 0, devv);",
+        "a.cu(1): error: class \"Gpu\" has no member \"clockRate\"\n  cudaDeviceProp p; // no member clockRate",
+        "a.cpp:1:9: error: no member named 'computeMode' in 'Gpu'",
+        "a.cpp:1:11: error: uninitialized ‘const n’ [-fpermissive]\n    1 | const int n;",
         "a.cu(1): warning #1215-D: function \"cudaThreadSynchronize\" was declared deprecated",
     ] {
         assert_eq!(hints(output, CUDA_13), "", "{output}");
@@ -55,6 +59,13 @@ fn a_release_is_blamed_only_for_what_it_lacks() {
     let removed = "a.cpp:1:42: error: ‘struct cudaDeviceProp’ has no member named ‘clockRate’";
     assert_eq!(releases_that_fit(removed, CUDA_13).unwrap().end, CUDA_13);
     assert_eq!(causes(removed, Version::new(12, 9)), []);
+
+    let parameters = |bytes: u32| {
+        let output =
+            format!("parameter space overflowed ({bytes} bytes required, max 4096 bytes allowed)");
+        releases_that_fit(&output, CUDA_12)
+    };
+    assert!(parameters(32764).is_some() && parameters(32765).is_none());
 
     let later = "nvcc fatal   : Unknown option '-compress-mode=size'";
     assert_eq!(releases_that_fit(later, CUDA_12).unwrap().start, Version::new(12, 6));

@@ -69,6 +69,7 @@ fn the_first_architecture_that_compiles_is_found_beyond_the_list() {
         };
         let ran = compile("80").fails();
         assert_eq!(hinted(&ran, r"CUBUILD_ARCHS=(\w+)"), expected);
+        ran.says(&format!("`--archs {expected}`"));
         compile(expected).ok();
     }
 }
