@@ -88,7 +88,7 @@ fn read(archive: &Archive<'_>) -> Result<([String; 6], bool), &'static str> {
     let runtimes = runtimes::find(&undefined, &nm, archive.host, archive.cargo);
     let warnings = [
         definitions::duplicates(&symbols),
-        definitions::unreachable_kernels(&symbols, &undefined),
+        definitions::unreachable(&symbols, &undefined),
         runtimes.warnings,
     ];
     let names = |symbols: &[&Symbol<'_>]| symbols.iter().map(|it| it.demangled.into()).collect();

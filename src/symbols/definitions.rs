@@ -64,23 +64,49 @@ pub fn duplicates(symbols: &[Symbol<'_>]) -> Vec<String> {
     strong.chain(weak).collect()
 }
 
-/// Since CUDA 13, and without `rdc`, the host stub of a kernel template is local to its source.
-pub fn unreachable_kernels<'a>(symbols: &[Symbol<'a>], undefined: &[&Symbol<'a>]) -> Vec<String> {
-    let with_kernels = symbols.iter().filter(|symbol| symbol.name == "__cudaRegisterFunction");
-    let with_kernels: HashSet<&str> = with_kernels.map(|symbol| symbol.source).collect();
+/// Without `rdc`, the host's side of a device variable is local to its source. Since CUDA 13, so
+/// is the stub of a kernel template.
+pub fn unreachable<'a>(symbols: &[Symbol<'a>], undefined: &[&Symbol<'a>]) -> Vec<String> {
     // A plain `static` function has another mangled name than an external one, and a C one has none.
-    let is_stub = |symbol: &&Symbol<'a>| {
-        symbol.kind == 't' && symbol.name.starts_with("_Z") && with_kernels.contains(symbol.source)
-    };
-    let stubs: HashMap<&str, &Symbol<'_>> =
-        symbols.iter().filter(is_stub).map(|symbol| (symbol.name, symbol)).collect();
-    let pairs = undefined.iter().filter_map(|used| Some([*used, *stubs.get(used.name)?]));
-    let message = |([user, owner], names): Group<'_>| {
-        format!(
-            "warning: `{user}` uses {} of `{owner}`, but nvcc keeps a kernel template private to its source, so that will not link\n  \
-             hint: add the flag `-static-global-template-stub=false`, or set `rdc(true)` or `--rdc`",
-            some_of(&names)
-        )
-    };
-    groups(pairs.collect()).into_iter().map(message).collect()
+    let kernels: fn(&Symbol<'a>) -> Option<&'a str> =
+        |it| it.name.starts_with("_Z").then_some(it.name);
+    let variables: fn(&Symbol<'a>) -> Option<&'a str> = |it| Some(it.demangled);
+    let mut warnings = Vec::new();
+    for (registers, kinds, key, what, fix) in [
+        (
+            "Function",
+            "t",
+            kernels,
+            "a kernel template",
+            "add the flag `-static-global-template-stub=false`",
+        ),
+        (
+            "Var ManagedVar",
+            "bd",
+            variables,
+            "a device variable",
+            "move that code to the variable's source",
+        ),
+    ] {
+        let is_registry = |it: &&Symbol<'a>| {
+            it.name
+                .strip_prefix("__cudaRegister")
+                .is_some_and(|rest| registers.split(' ').any(|it| it == rest))
+        };
+        let owners: HashSet<&str> =
+            symbols.iter().filter(is_registry).map(|it| it.source).collect();
+        let locals =
+            symbols.iter().filter(|it| kinds.contains(it.kind) && owners.contains(it.source));
+        let locals: HashMap<&str, &Symbol<'_>> =
+            locals.filter_map(|it| Some((key(it)?, it))).collect();
+        let pairs = undefined.iter().filter_map(|used| Some([*used, *locals.get(key(used)?)?]));
+        for ([user, owner], names) in groups(pairs.collect()) {
+            warnings.push(format!(
+                "warning: `{user}` uses {} of `{owner}`, but nvcc keeps {what} private to its source, so that will not link\n  \
+                 hint: {fix}, or set `rdc(true)` or `--rdc`",
+                some_of(&names)
+            ));
+        }
+    }
+    warnings
 }

@@ -72,6 +72,21 @@ fn an_extern_device_variable_needs_rdc() {
 }
 
 #[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_host_code_reaches_a_device_variable_once_the_hint_is_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__device__ int one = 1; namespace n { __constant__ int two = 2; }").write(
+        "b.cpp",
+        "extern int one; namespace n { extern int two; }\n\
+         extern \"C\" int entry() { int *volatile both[] = {&one, &n::two}; return both[0] ? 7 : 0; }",
+    );
+    let ran = library(&sandbox, "a.cu b.cpp").ok();
+    ran.says("`b.cpp` uses `one`, `n::two` of `a.cu`").says("`--rdc`");
+    library(&sandbox, "a.cu b.cpp --rdc").ok().never_says("warning");
+    run_entry(&sandbox).says("gives 7");
+}
+
+#[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_kernel_template_of_another_source_links_once_the_hint_is_followed() {
     let sandbox = Sandbox::new();
