@@ -37,12 +37,24 @@ impl<'a> Blame<'a> {
             (ours == theirs).then_some(())?;
             let class = base_name(ours);
             let in_field = field.and_then(|field| self.through(self.members(class, field)));
+            if clash.is_further && field.is_none() {
+                let own = self.named([class]).into_iter();
+                return self.first(own.flat_map(|(side, at)| {
+                    self.difference.departures(side, &self.outline(side).items[at])
+                }));
+            }
             in_field
                 .or_else(|| self.through(self.named([class])))
                 .or_else(|| self.through(self.named(words(ours))))
         });
+        let in_record = match in_record {
+            Some(cause) if !self.is_allowed(&cause) => Some(cause),
+            allowed => self.packing(mismatch).or(allowed),
+        };
+        if mismatch.is_further() {
+            return in_record;
+        }
         in_record
-            .or_else(|| self.packing(mismatch))
             .or_else(|| self.through(self.parameter_type(subject, mismatch.parameter.as_deref()?)))
             .or_else(|| self.through(self.named([subject])))
             .or_else(|| self.through(self.named(words(&mismatch.subject))))
@@ -53,16 +65,29 @@ impl<'a> Blame<'a> {
         &self.difference.units[side].outline
     }
 
+    fn is_allowed(&self, (guard, effect): &Cause) -> bool {
+        self.guards.allows(self.kind, Some(guard), effect)
+    }
+
+    /// The first cause that is not allowed, since an `allow` covers its own guard alone. Else the first.
     fn first(&self, spots: impl IntoIterator<Item = Spot<'a>>) -> Option<Cause> {
-        let cause = |spot: Spot| {
-            Some((self.guards.explain(self.difference, spot)?, Place::new((spot.file, spot.line))))
-        };
-        // An `allow` covers its own guard alone.
-        let is_allowed =
-            |(guard, effect): &Cause| self.guards.allows(self.kind, Some(guard), effect);
-        let mut causes = spots.into_iter().filter_map(cause);
-        let first = causes.next()?;
-        is_allowed(&first).then(|| causes.find(|each| !is_allowed(each))).flatten().or(Some(first))
+        let mut allowed = None;
+        for spot in spots {
+            let place = Place::new((spot.file, spot.line));
+            let Some(guard) = self.guards.explain(self.difference, spot) else { continue };
+            let counts = |guard: &Guard| !self.guards.allows(self.kind, Some(guard), &place);
+            if counts(&guard) {
+                return Some((guard, place));
+            }
+            // In `int a[N * M]`, each macro can have a guard of its own.
+            let is_shared =
+                self.difference.units.iter().all(|it| it.saw(spot.file, spot.line, spot.line));
+            if let Some(other) = self.guards.behind_a_macro(spot, &counts).filter(|_| is_shared) {
+                return Some((other, place));
+            }
+            allowed = allowed.or(Some((guard, place)));
+        }
+        allowed
     }
 
     /// The items of both sides that declare any of `names`.
@@ -101,19 +126,26 @@ impl<'a> Blame<'a> {
     /// The nearest declaration with another shape on the other side, starting from `roots`.
     fn through(&self, roots: Vec<(usize, usize)>) -> Option<Cause> {
         let mut seen: BTreeSet<_> = roots.iter().copied().collect();
-        let mut queue = VecDeque::from(roots);
+        let (mut queue, mut allowed) = (VecDeque::from(roots), None);
         while let Some((side, index)) = queue.pop_front() {
             let outline = self.outline(side);
             let item = &outline.items[index];
-            if let Some(cause) = self.first(self.difference.departures(side, item)) {
-                return Some(cause);
+            // Past an allowed guard, only aliases and constants: a class has a clash of its own.
+            if allowed.is_none() || !item.is_class() {
+                match self.first(self.difference.departures(side, item)) {
+                    Some(cause) if !self.is_allowed(&cause) => return Some(cause),
+                    cause => allowed = allowed.or(cause),
+                }
+            }
+            if allowed.is_some() && item.is_class() {
+                continue;
             }
             let names = outline.shape(item).into_iter().map(|at| outline.text(at));
             let names = names.filter(|name| !item.head.names.contains(name));
             let next = self.shaping(self.named(names)).into_iter();
             queue.extend(next.filter(|each| seen.insert(*each)));
         }
-        None
+        allowed
     }
 
     /// Those of `items` that a type or a constant can be made from.

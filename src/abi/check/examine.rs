@@ -89,8 +89,13 @@ pub fn examine(host: Option<Pass>, devices: &[Pass], project: &dyn Project) -> V
         if difference.spots().next().is_none() {
             continue;
         }
-        mismatches.truncate(MAX_MISMATCHES);
-
+        // An allowed guard must not use up the limit, so each record and field has a further turn.
+        let (mut count, mut seen) = (0, BTreeSet::new());
+        mismatches.retain(|mismatch| {
+            count += 1;
+            let place = mismatch.clash.as_ref().map(|it| (it.record.clone(), it.field.clone()));
+            seen.insert(place) && seen.len() <= MAX_MISMATCHES || count <= MAX_MISMATCHES
+        });
         drafts.extend(
             mismatches
                 .into_iter()
@@ -121,8 +126,12 @@ pub fn compare_compilers([on_host, device]: [Pass; 2], project: &dyn Project) ->
         let draft = Draft::new(mismatch.kind, &mismatch.subject, mismatch.message, None, place);
         (!draft.is_allowed(&guards)).then_some(Draft { fix: finding::ONE_ABI, ..draft })
     };
-    let drafts: Vec<Draft> =
-        mismatch::between(sides).into_iter().take(MAX_MISMATCHES).filter_map(draft).collect();
+    let drafts: Vec<Draft> = mismatch::between(sides)
+        .into_iter()
+        .filter(|it| !it.is_further())
+        .take(MAX_MISMATCHES)
+        .filter_map(draft)
+        .collect();
     if drafts.is_empty() { Vec::new() } else { draft::join(&drafts, &guards) }
 }
 
@@ -177,7 +186,7 @@ fn trace(
     }
     let (guard, effect) = match blame.cause(&mismatch) {
         Some((guard, effect)) => (Some(guard), effect),
-        None if difference.is_harmless() => return None,
+        None if mismatch.is_further() || difference.is_harmless() => return None,
         None => (None, difference.units.iter().find_map(|unit| declaration(unit, &mismatch))?),
     };
     let Mismatch { kind, subject, message, clash, .. } = mismatch;

@@ -115,7 +115,7 @@ impl<'a> Guards<'a> {
             [only] => self.around(&only.file, only.line).is_some(),
             _ => false,
         };
-        self.behind_some_macros(spot, |name| !is_merely_guarded(name))
+        self.behind_some_macros(spot, &|name| !is_merely_guarded(name))
             .filter(|guard| guard.asks == Some(Asks::Value))
     }
 
@@ -230,10 +230,16 @@ impl<'a> Guards<'a> {
 
     /// The guard behind a macro that is expanded at `spot`.
     fn behind_macros(&self, spot: Spot) -> Option<Guard> {
-        self.behind_some_macros(spot, |_| true)
+        self.behind_some_macros(spot, &|_| true)
     }
 
-    fn behind_some_macros(&self, spot: Spot, counts: impl Fn(&str) -> bool) -> Option<Guard> {
+    /// The same, of the macros whose guard `counts`.
+    pub fn behind_a_macro(&self, spot: Spot, counts: &dyn Fn(&Guard) -> bool) -> Option<Guard> {
+        let guard = |name: &str| self.dependence(name, 0)?.guard;
+        self.behind_some_macros(spot, &|name| guard(name).is_some_and(|guard| counts(&guard)))
+    }
+
+    fn behind_some_macros(&self, spot: Spot, counts: &dyn Fn(&str) -> bool) -> Option<Guard> {
         let source = self.sources.get(spot.file)?;
         let mut text = source.line(spot.line).to_owned();
         for line in spot.line.saturating_add(1)..spot.line.saturating_add(MAX_CALL_LINES) {

@@ -16,6 +16,8 @@ pub struct Clash {
     pub field: Option<String>,
     /// Whether the field's place differs, rather than its type.
     pub moved: bool,
+    /// It may only follow from another clash, so it counts if it has a guard of its own.
+    pub is_further: bool,
     /// Completes "it is ..." for each side.
     pub saw: [String; 2],
 }
@@ -24,12 +26,12 @@ pub struct Layouts<'a> {
     records: [&'a Records; 2],
     visited: BTreeSet<[&'a str; 2]>,
     depth: usize,
-    /// The clashes in further records, after the first.
+    /// The clashes after the first.
     others: Vec<Clash>,
 }
 
 impl<'a> Layouts<'a> {
-    /// The first clash, and then one for each further record: each may have a cause of its own.
+    /// The first clash, and then those of further records and fields: each may have a cause of its own.
     pub fn compare(records: [&'a Records; 2], types: [&'a Type; 2]) -> Vec<Clash> {
         let mut layouts = Self { records, visited: BTreeSet::new(), depth: 0, others: Vec::new() };
         let first = layouts.types(types);
@@ -69,17 +71,26 @@ impl<'a> Layouts<'a> {
             return None;
         }
         self.depth += 1;
-        let in_fields = self.fields(records);
+        let known = self.others.len();
+        let (in_fields, moved) = self.fields(records, names);
         self.depth -= 1;
         // A size says more than the first field that it pushes along.
-        let clash = match in_fields {
-            Some(clash) if clash.record.is_some() || !clash.moved => clash,
-            moved => Clash::of_sizes(sizes).or(moved)?,
-        };
-        Some(Clash { record: clash.record.or(Some(names.map(str::to_owned))), ..clash })
+        let own = Clash::of_sizes(sizes).or(moved);
+        let (clash, further) = if in_fields.is_some() { (in_fields, own) } else { (own, None) };
+        self.others.extend(further.map(|clash| clash.further(names, None)));
+        if clash.is_none() {
+            self.others.truncate(known);
+        }
+        clash
+            .map(|clash| Clash { record: clash.record.or(Some(names.map(str::to_owned))), ..clash })
     }
 
-    fn fields(&mut self, records: [&'a Record; 2]) -> Option<Clash> {
+    /// The clash in a field's type, unless an earlier field has moved, and the first that has moved.
+    fn fields(
+        &mut self,
+        records: [&'a Record; 2],
+        names: [&str; 2],
+    ) -> (Option<Clash>, Option<Clash>) {
         let [ours, theirs] = [0, 1].map(|side| flattened(self.records[side], records[side], 0));
         let [by_name, theirs] = [&ours, &theirs].map(|fields| {
             // A name that comes twice is left out.
@@ -89,31 +100,42 @@ impl<'a> Layouts<'a> {
             }
             by_name
         });
-        let (padding, mut first) = (padding(self.records, records), None);
+        let (padding, mut first, mut moved) = (padding(self.records, records), None, None);
         for (_, field) in &ours {
             let [Some(a), Some(b)] = [&by_name, &theirs].map(|side| *side.get(&field.name)?) else {
                 continue;
             };
-            let is_skipped = is_spread(a.1) && is_spread(b.1)
-                || padding.is_some_and(|it| std::ptr::eq(it, *field));
-            let mut clash = if is_skipped { None } else { self.types([&a.1.ty, &b.1.ty]) };
-            let is_moved = (a.0, a.1.bits) != (b.0, b.1.bits);
-            if first.is_some() || is_moved {
-                self.others.extend(clash.take().filter(|clash| clash.record.is_some()));
-            }
-            if is_moved {
+            let types = [&a.1.ty, &b.1.ty];
+            if moved.is_none() && (a.0, a.1.bits) != (b.0, b.1.bits) {
                 let places = [a, b].map(|(offset, field)| match field.bits {
                     Some((first, width)) => format!("{width} bits at bit {}", offset * 8 + first),
                     None => format!("at offset {offset}"),
                 });
-                clash = Some(Clash { moved: true, ..Clash::new(places) });
+                moved = Some(Clash {
+                    moved: true,
+                    field: Some(field.name.clone()),
+                    ..Clash::new(places)
+                });
             }
-            first = first.or(clash.map(|clash| match clash.record {
-                Some(_) => clash,
-                None => Clash { field: Some(field.name.clone()), ..clash },
-            }));
+            if is_spread(a.1) && is_spread(b.1) {
+                let size = |side: usize| Some(types[side].layout(self.records[side])?.size);
+                let clash = size(0).zip(size(1)).and_then(|sizes| Clash::of_sizes(sizes.into()));
+                let base = clash.zip(types[0].held().filter(|_| types[0] == types[1]));
+                self.others.extend(base.map(|(clash, name)| clash.further([name; 2], None)));
+                continue;
+            }
+            let is_padding = padding.is_some_and(|it| std::ptr::eq(it, *field));
+            let Some(clash) = (!is_padding).then(|| self.types(types)).flatten() else { continue };
+            match (first.is_none() && moved.is_none(), &clash.record) {
+                (true, Some(_)) => first = Some(clash),
+                (true, None) => first = Some(Clash { field: Some(field.name.clone()), ..clash }),
+                (false, Some(_)) => self.others.push(clash),
+                // A record that was seen before.
+                (false, None) if types[0] == types[1] => {}
+                (false, None) => self.others.push(clash.further(names, Some(field.name.clone()))),
+            }
         }
-        first
+        (first, moved)
     }
 }
 
@@ -155,7 +177,16 @@ fn padding<'a>(records: [&Records; 2], both: [&'a Record; 2]) -> Option<&'a Fiel
 
 impl Clash {
     pub fn new(saw: [String; 2]) -> Self {
-        Self { record: None, field: None, moved: false, saw }
+        Self { record: None, field: None, moved: false, is_further: false, saw }
+    }
+
+    fn further(self, record: [&str; 2], field: Option<String>) -> Self {
+        Self {
+            record: Some(record.map(str::to_owned)),
+            field: field.or(self.field),
+            is_further: true,
+            ..self
+        }
     }
 
     fn of_sizes(sizes: [u64; 2]) -> Option<Self> {

@@ -30,6 +30,10 @@ impl Mismatch {
     pub fn new(kind: FindingKind, subject: &str, message: String) -> Self {
         Self { kind, message, subject: subject.to_owned(), parameter: None, clash: None }
     }
+
+    pub fn is_further(&self) -> bool {
+        self.clash.as_ref().is_some_and(|clash| clash.is_further)
+    }
 }
 
 /// Kernels and variables that both sides have, and disagree on.
