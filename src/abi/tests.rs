@@ -160,7 +160,8 @@ fn every_toolkit_gives_the_same_signatures_finding_and_header() {
         let [_, stub, _] = &device_files(version);
         let files = PassFiles { lowered, stub, ptx: None, mentions: &|| Mentions::ALL };
         let mut of_host = read(&files, Side::Host, &host).unwrap();
-        let header = host_api::header("small", &host_api::read(&probe, &mut of_host, lowered));
+        let api = host_api::read(&probe, &mut of_host, lowered, &mut |_| Vec::new());
+        let header = host_api::header("small", &api);
         for line in [
             "size_t count(const struct Wide *wide, int32_t mode);",
             "__uint128_t value;",

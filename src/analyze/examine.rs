@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::dryrun::Phase;
 use crate::nvcc::{Language, intermediates};
 use crate::plan::Output;
+use crate::util::text::truncate;
 
 const HOST: &str = "the host pass";
 
@@ -105,7 +106,7 @@ impl Examiner<'_> {
         let probe =
             self.wants_host_api.then(|| Probe::new(&host, is_c)).filter(|it| !it.is_empty());
         let api = self.check_library(&host, probe.as_ref(), outcome)?;
-        Ok(api.or_else(|| Some(self.host_api(&host, &probe?))).unwrap_or_default())
+        Ok(api.or_else(|| Some(self.host_api(&host, &probe?, outcome))).unwrap_or_default())
     }
 
     /// Returns the host API, if the check's run of the front end could answer `probe` too.
@@ -128,7 +129,7 @@ impl Examiner<'_> {
                 Ok(Answer { attempt: (_, is_full), signatures, lowered }) => {
                     of_host = signatures;
                     let probe = probe.filter(|_| is_full);
-                    api = probe.map(|probe| host_api::read(probe, &mut of_host, &lowered));
+                    api = probe.map(|probe| self.read_api(probe, &mut of_host, &lowered, outcome));
                     self.settle_spellings(host, &mut of_host, &of_devices);
                     of_host.prune_records();
                     self.note_unknown(&of_host, outcome);
@@ -188,14 +189,41 @@ impl Examiner<'_> {
         }
     }
 
-    fn host_api(&self, host: &TranslationUnit, probe: &Probe) -> Signatures {
+    fn host_api(&self, host: &TranslationUnit, probe: &Probe, outcome: &mut Outcome) -> Signatures {
         let add = |view: &mut HostView, by_name| probe.add_to(view, by_name);
         match passes::of_host_view(&self.tools, host, Bodies::Shaping, &ATTEMPTS, &add) {
-            Ok(mut answer) => host_api::read(probe, &mut answer.signatures, &answer.lowered),
+            Ok(mut answer) => {
+                self.read_api(probe, &mut answer.signatures, &answer.lowered, outcome)
+            }
             Err(why) => {
                 probe.refuse_all(&format!("CUDA's front end cannot read its source: {why}"))
             }
         }
+    }
+
+    /// The host compiler reads the source once more only where it may differ from the front end.
+    fn read_api(
+        &self,
+        probe: &Probe,
+        host: &mut Signatures,
+        lowered: &str,
+        outcome: &mut Outcome,
+    ) -> Signatures {
+        let (tools, source) = (&self.tools, &self.tools.source.dir.unit.source);
+        host_api::read(probe, host, lowered, &mut |records| {
+            let is_in_doubt =
+                || probe.is_c || tools.has_layout_flags() || probe.has_odd_attributes();
+            if records.is_empty() || !is_in_doubt() {
+                return Vec::new();
+            }
+            let names =
+                host_api::unconfirmed(records, probe.is_c, &|code| tools.check_after_source(code));
+            outcome.notes.extend((!names.is_empty()).then(|| format!(
+                "`{}` of `{source}` is opaque in the host API: the host compiler does not confirm the layout that CUDA's front end gives",
+                truncate(&names.join("`, `"))
+            )));
+            names
+        })
     }
 
     fn device_texts(&self) -> Result<Vec<String>> {

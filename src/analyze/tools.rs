@@ -22,6 +22,10 @@ const OWN: &str = "unit.view";
 const NEEDLESS: [&str; 7] =
     ["-w", "-g", "-generate-line-info", "-lto", "--promote_warnings", "-Werror", MAKES_ID];
 
+/// How the host compiler's flags begin that can change a layout.
+const LAYOUT_FLAGS: &str =
+    "-fshort- -fpack-struct -funsigned- -fsigned- -fms- -fabi- -mms- -malign- -mlong-double";
+
 /// A run's error is all that the tool printed.
 pub struct Tools<'a> {
     pub source: &'a Compilation<'a>,
@@ -71,6 +75,34 @@ impl<'a> Tools<'a> {
         args.extend([format!("./{OWN}.cpp"), "-o".to_owned(), format!("./{OWN}.o")]);
         self.run(&mut dir.command(step, &args))?;
         self.read("o")
+    }
+
+    pub fn has_layout_flags(&self) -> bool {
+        let dir = &self.source.dir;
+        let step = dir.dryrun().and_then(|dryrun| dryrun.step(Phase::HostCompile));
+        let args = step.map(|step| dir.args_of(step)).unwrap_or_default();
+        LAYOUT_FLAGS.split(' ').any(|start| args.iter().any(|arg| arg.starts_with(start)))
+    }
+
+    /// Has the host compiler read what it compiled, and then `code`, which can name private members.
+    pub fn check_after_source(&self, code: &str) -> Result<(), String> {
+        let dir = &self.source.dir;
+        let step = dir.dryrun().and_then(|dryrun| dryrun.step(Phase::HostCompile));
+        let step = step.ok_or("no step runs the host compiler")?;
+        for input in &step.inputs {
+            self.source.file(input).map_err(|error| error.message().to_owned())?;
+        }
+        self.write("cpp", code)?;
+        let writes = [HostRole::Output, HostRole::Depfile, HostRole::SideFiles];
+        let mut args = host::without(&dir.args_of(step), &|arg| writes.contains(&arg.role));
+        let is_input = |arg: &String| *arg == dir.unit.source || arg.ends_with(".cudafe1.cpp");
+        args.insert(
+            args.iter().rposition(is_input).ok_or("it has no input")?,
+            "-include".to_owned(),
+        );
+        args.extend(["-w", "-fsyntax-only", &format!("./{OWN}.cpp")].map(String::from));
+        args.extend((dir.unit.language != Language::C).then(|| "-fno-access-control".to_owned()));
+        self.run(&mut dir.command(step, &args))
     }
 
     fn run_front_end(&self, text: &str, option: Option<&str>) -> Result<(), String> {

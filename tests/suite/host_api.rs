@@ -52,7 +52,7 @@ fn the_header_serves_c_and_cxx_without_cuda() {
         ("no_spread", "`Spread`, and its members' alignment decides which registers"),
         ("no_long_double", "`long double`"),
         ("no_member", "points to a member"),
-        ("no_name", "Handle handle)` has no name"),
+        ("no_name", "Handle handle)` cannot be described"),
         ("no_variadic", "takes `...`"),
         ("no_callback", "`print` is a callback"),
         ("no_complex", "its result is a complex number"),
@@ -119,6 +119,28 @@ fn constraints_are_not_taken_for_bodies() {
     );
     sandbox.cubuild("compile a.cu --emit lib --name demo -o out --archs 80-real --std c++20").ok();
     assert!(sandbox.text("out/demo.h").contains("int32_t four(void);"));
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_cxx_function_is_not_taken_for_its_c_namesake() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.cpp",
+        r#"typedef int Int;
+        extern "C" { int typo(unsigned); int hidden(int); int run(int); int both(int *__restrict, const int = 1) noexcept; }
+        int typo(int n) { return n; }
+        namespace impl { int run(int n) { return n; } extern "C" int inner(char); }
+        namespace { int hidden(int n) { return n; } }
+        int both(long, long) { return 0; }
+        int both(Int *p, int n) noexcept { return *p + n; }
+        int impl::inner(char c) { return c; }"#,
+    );
+    let ran = sandbox.cubuild("compile a.cpp --emit lib --archs 80").ok();
+    ran.says("`int typo(int n)` has other parameters than its").never_says("`both`");
+    let rust = sandbox.text("kernels.rs");
+    assert!(rust.contains("fn both(p: *mut i32, n: i32)") && rust.contains("fn inner("), "{rust}");
+    assert!(["fn typo", "fn run", "fn hidden"].iter().all(|it| !rust.contains(it)), "{rust}");
 }
 
 #[test]

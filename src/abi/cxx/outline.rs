@@ -73,6 +73,8 @@ struct Scope {
     /// Within a template, or a private part of an outer class.
     hidden: bool,
     private: bool,
+    /// Within an unnamed namespace.
+    internal: bool,
     depth: usize,
 }
 
@@ -192,6 +194,7 @@ impl<'a> Outline<'a> {
         let is_block =
             head.extern_c.is_some() && head.names.is_empty() && !head.class && !head.enumeration;
         head.extern_c = head.extern_c.or(scope.extern_c).filter(|_| scope.class.is_none());
+        head.local |= scope.internal && head.extern_c.is_none();
         let nameable = !scope.hidden && !scope.private && !head.template;
         let index = self.items.len();
         let mut item = Item {
@@ -235,6 +238,7 @@ impl<'a> Outline<'a> {
                     inner.namespaces += &format!("{}::", token.text);
                 }
             }
+            inner.internal |= item.head.namespace && inner.namespaces == scope.namespaces;
             inner.extern_c = item.head.extern_c;
             return self.read_scope(open + 1, inner) + 1;
         }
@@ -258,7 +262,7 @@ impl<'a> Outline<'a> {
         after.end
     }
 
-    /// A definition need not repeat what its declaration said about its side and linkage.
+    /// A definition need not repeat what its declaration said about its side, or `static`.
     fn spread_sides(&mut self) {
         for indices in self.by_name.values() {
             let mut declared = BTreeMap::new();
@@ -276,12 +280,11 @@ impl<'a> Outline<'a> {
                 let defined = item.body.is_some();
                 let head = &mut self.items[index].head;
                 if !defined {
-                    declared.insert(key, (head.host, head.device, head.extern_c, head.local));
-                } else if let Some((host, device, extern_c, local)) = declared.get(&key) {
+                    declared.insert(key, (head.host, head.device, head.local));
+                } else if let Some((host, device, local)) = declared.get(&key) {
                     if !head.host && !head.device && !head.kernel {
                         (head.host, head.device) = (*host, *device);
                     }
-                    head.extern_c = head.extern_c.or(*extern_c);
                     head.local |= local;
                 }
             }
@@ -314,9 +317,7 @@ mod tests {
         assert_eq!(outline.owner(last("y")), Some("Point"));
         assert_eq!(last("Slow").head.names, ["Mode", "Fast", "Slow"]);
         assert!(last("sum").head.device && last("sum").body.is_some());
-        assert!(
-            last("declared").head.extern_c == Some(true) && last("declared").is_host_function()
-        );
+        assert!(last("declared").is_host_function());
         assert!(last("kernel").head.kernel);
     }
 

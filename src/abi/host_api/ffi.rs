@@ -44,6 +44,17 @@ impl<'a> FfiRules<'a> {
         }
     }
 
+    /// Makes handles of the records `names`, and of all that hold them.
+    pub fn refuse(&self, names: Vec<String>) {
+        let verdict = |name: String| {
+            let why = format!(
+                "the host compiler does not confirm the layout of `{name}`; pass a pointer"
+            );
+            (name, Err(why))
+        };
+        self.verdicts.replace(names.into_iter().map(verdict).collect());
+    }
+
     /// Whether a function can take or return `ty`.
     pub fn by_value(&self, ty: &Type) -> Verdict {
         self.in_memory(ty)?;

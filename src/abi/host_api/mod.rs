@@ -4,6 +4,7 @@
 //! [`Probe`] adds questions to the host's text, and reads the answers. What cannot cross the
 //! boundary exactly is left out, with the reason.
 
+mod confirm;
 mod ffi;
 mod header;
 mod merge;
@@ -12,6 +13,7 @@ mod probe;
 mod read;
 mod rust;
 
+pub use confirm::unconfirmed;
 pub use header::{BANNER, header};
 pub use merge::merge;
 pub use names::aliases;

@@ -4,6 +4,7 @@
 //! arguments what the compiler knows of it.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
 
 use crate::abi::cxx::{
     Item, Outline, TranslationUnit, closing, is_builtin_type, parameter_names, unescaped,
@@ -22,7 +23,7 @@ pub(super) const SPELLED: &str = "cubuild_spelled_";
 
 pub struct Probe<'a> {
     pub(super) outline: &'a Outline<'a>,
-    is_c: bool,
+    pub is_c: bool,
     pub(super) functions: Vec<Asked<'a>>,
     /// The project's types and aliases that the functions name, nearest first.
     pub(super) types: Vec<(&'a Item<'a>, String)>,
@@ -30,6 +31,8 @@ pub struct Probe<'a> {
 
 pub(super) struct Asked<'a> {
     item: &'a Item<'a>,
+    /// The `extern "C"` declaration that it takes its linkage from, if their parameters agree.
+    pub declared: Option<&'a Item<'a>>,
     pub name: String,
     /// What an `asm` label calls it in the library.
     pub label: Option<String>,
@@ -47,14 +50,13 @@ impl<'a> Probe<'a> {
         let outline = &unit.outline;
         let is_exported = |item: &&Item| {
             let head = &item.head;
-            let links = (is_c || head.extern_c == Some(true))
+            let links = item.body.is_some()
+                && (is_c
+                    || head.extern_c.unwrap_or_else(|| c_declaration(outline, item).is_some()))
                 && !head.local
                 && !head.constexpr
                 && !head.template;
-            links
-                && item.runs_on_host()
-                && item.body.is_some()
-                && !matches!(head.name(), "" | "main" | "operator")
+            links && item.runs_on_host() && !matches!(head.name(), "" | "main" | "operator")
         };
         let has_conventions = outline.tokens.iter().any(|token| is_convention(token.text));
         let ask = |item: &'a Item<'a>| {
@@ -64,6 +66,8 @@ impl<'a> Probe<'a> {
             };
             Asked {
                 item,
+                declared: c_declaration(outline, item)
+                    .filter(|_| !is_c && item.head.extern_c.is_none()),
                 name: unescaped(item.head.name()),
                 label: label(outline, item, is_c),
                 parameters: parameter_names(tokens).into_iter().enumerate().map(name).collect(),
@@ -83,6 +87,18 @@ impl<'a> Probe<'a> {
         self.functions.is_empty()
     }
 
+    /// Whether the project has an attribute that the front end may read in its own way. An
+    /// alignment in the head of a class is none.
+    pub fn has_odd_attributes(&self) -> bool {
+        let outline = self.outline;
+        let is_odd = |at: usize| outline.text(at).trim_matches('_') == "aligned";
+        let mut items = outline.items.iter().filter(|item| !item.is_function());
+        outline.tokens.iter().any(|token| token.text.contains("ms_struct"))
+            || items.any(|item| {
+                if item.is_class() { &item.trailer } else { &item.tokens }.clone().any(is_odd)
+            })
+    }
+
     /// Every function, for a compiler that gave no answers.
     pub fn refuse_all(&self, reason: &str) -> Signatures {
         let refused = self.functions.iter().map(|each| (each.name.clone(), reason.to_owned()));
@@ -99,17 +115,27 @@ impl<'a> Probe<'a> {
             let qualifier = item.head.qualifier.map_or(String::new(), |each| format!("{each}::"));
             let name = if is_copied { &copy } else { item.head.name() };
             let name = format!("::{}{qualifier}{name}", item.scope);
+            let declared =
+                function.declared.map_or(name.clone(), |it| format!("::{}{copy}_c", it.scope));
             // Template arguments lose their typedefs, and with them `size_t`, so a kernel keeps those.
             let question = format!(
-                "void cubuild_ask_{number}() {{ cubuild_probe::function<{number}>(&{name}); }}\n\
+                "void cubuild_ask_{number}() {{ cubuild_probe::function<{number}>(&{name}, &{declared}); }}\n\
                  extern \"C\" __attribute__((global)) void {SPELLED}{number}(decltype(&{name})) {{}}"
             );
-            if !function.is_variadic
-                && view.ask(&format!("function-{number}"), &question)
-                && is_copied
-            {
-                let start = view.span(item.tokens.clone()).start;
-                view.rewrite.replace(start..start, self.declaration(item, &copy));
+            if function.is_variadic || !view.ask(&format!("function-{number}"), &question) {
+                continue;
+            }
+            let mut insert = |before: &Item, code: String| {
+                let start = view.span(before.tokens.clone()).start;
+                view.rewrite.replace(start..start, code);
+            };
+            if is_copied {
+                insert(item, self.spell(item, item.signature(), &copy) + "; ");
+            }
+            if let Some(item) = function.declared {
+                let parameters =
+                    self.spell(item, item.head.parameters.clone().unwrap_or_default(), "");
+                insert(item, format!("void {copy}_c({parameters}); "));
             }
         }
         for (slot, (item, name)) in self.types.iter().enumerate().filter(|_| by_name) {
@@ -123,12 +149,13 @@ impl<'a> Probe<'a> {
         }
     }
 
-    fn declaration(&self, item: &Item, name: &str) -> String {
+    /// The tokens of `item` in `range`, with `name` for its own.
+    fn spell(&self, item: &Item, range: Range<usize>, name: &str) -> String {
         let tokens = &self.outline.tokens;
         let parameters = item.head.parameters.clone().unwrap_or_default();
-        let (mut text, mut at) = (String::new(), item.tokens.start);
+        let (mut text, mut at) = (String::new(), range.start);
         let named = (at..parameters.start).rfind(|at| tokens[*at].text == item.head.name());
-        while at < item.head.end && tokens[at].text != "try" {
+        while at < range.end && tokens[at].text != "try" {
             let word = tokens[at].text;
             if Some(at) == named {
                 text += name;
@@ -149,7 +176,7 @@ impl<'a> Probe<'a> {
             }
             at += 1;
         }
-        text + "; "
+        text
     }
 
     /// Leaves only the types of a C source, in words that C++ takes.
@@ -167,6 +194,20 @@ impl<'a> Probe<'a> {
             }
         }
     }
+}
+
+/// An earlier `extern "C"` declaration of that name in the namespace of `function`.
+fn c_declaration<'a>(outline: &'a Outline<'a>, function: &Item) -> Option<&'a Item<'a>> {
+    let qualifier = function.head.qualifier.map_or(String::new(), |each| format!("{each}::"));
+    let mut items = outline.named(function.head.name()).iter().map(|at| &outline.items[*at]);
+    items.find(|item| {
+        item.head.extern_c == Some(true)
+            && item.is_function()
+            && item.body.is_none()
+            && function.class.is_none()
+            && item.tokens.start < function.tokens.start
+            && item.scope.strip_prefix(&function.scope) == Some(&qualifier)
+    })
 }
 
 /// The text in `asm("...")` on any declaration of `function`.

@@ -6,7 +6,7 @@ use super::ffi::FfiRules;
 use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
 use crate::abi::cxx::Item;
 use crate::abi::signature::{
-    ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Scalar, Signatures, Type,
+    ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Records, Scalar, Signatures, Type,
     base_name, enumerators, is_toolkit_type,
 };
 use crate::util::text::{join, truncate};
@@ -68,8 +68,14 @@ impl Answer {
     }
 }
 
-/// Takes the answers out of `host`, which was read from `lowered`.
-pub fn read(probe: &Probe<'_>, host: &mut Signatures, lowered: &str) -> Signatures {
+/// Takes the answers out of `host`, which was read from `lowered`. Of the records that would be
+/// declared, `unconfirmed` picks those that must not be.
+pub fn read(
+    probe: &Probe<'_>,
+    host: &mut Signatures,
+    lowered: &str,
+    unconfirmed: &mut dyn FnMut(&Records) -> Vec<String>,
+) -> Signatures {
     let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
     let spelled = host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED));
     let spelled: BTreeMap<_, _> =
@@ -87,21 +93,26 @@ pub fn read(probe: &Probe<'_>, host: &mut Signatures, lowered: &str) -> Signatur
         _ => None,
     });
     let rules = FfiRules::new(&host.records, is_plain.collect());
-    let mut api = Signatures::default();
-    for (number, asked) in (FIRST_FUNCTION..).zip(&probe.functions) {
-        let answers: Vec<&Answer> =
-            slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
-        match function(asked, &answers, &rules) {
-            Ok(mut function) => {
-                for pointer in spelled.get(&format!("{SPELLED}{number}")).into_iter().flatten() {
-                    respell(&mut function, pointer.ty.innermost());
-                }
-                api.functions.push(function);
+    let declare = || {
+        let mut api = Signatures::default();
+        for (number, asked) in (FIRST_FUNCTION..).zip(&probe.functions) {
+            let answers: Vec<&Answer> =
+                slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
+            match function(asked, &answers, spelled.get(&format!("{SPELLED}{number}")), &rules) {
+                Ok(function) => api.functions.push(function),
+                Err(reason) => api.refused.push((asked.name.clone(), reason)),
             }
-            Err(reason) => api.refused.push((asked.name.clone(), reason)),
         }
+        api.records =
+            rules.visible_records(&api, &|name| is_own(probe, name) || is_toolkit_type(name));
+        api
+    };
+    let mut api = declare();
+    let refused = unconfirmed(&api.records);
+    if !refused.is_empty() {
+        rules.refuse(refused);
+        api = declare();
     }
-    api.records = rules.visible_records(&api, &|name| is_own(probe, name) || is_toolkit_type(name));
     api.enums = enums(probe, &of_types, lowered);
     api.prune_records();
     // Each record's alias: the first that the functions name.
@@ -203,8 +214,14 @@ fn respell(function: &mut Function, spelled: &Type) {
     }
 }
 
-/// `answers` are for its result and each of its parameters.
-fn function(asked: &Asked, answers: &[&Answer], rules: &FfiRules) -> Result<Function, String> {
+/// `answers` are for its result and each of its parameters. `spelled` holds a pointer to it, unless
+/// the compiler rejected the question.
+fn function(
+    asked: &Asked,
+    answers: &[&Answer],
+    spelled: Option<&Vec<Parameter>>,
+    rules: &FfiRules,
+) -> Result<Function, String> {
     if let Some(convention) = asked.convention {
         return Err(format!("it, or a callback of its, has the calling convention `{convention}`"));
     }
@@ -217,9 +234,14 @@ fn function(asked: &Asked, answers: &[&Answer], rules: &FfiRules) -> Result<Func
     let Some((returns, parameters)) = answers.split_first() else {
         let lines = asked.text.lines().filter(|line| !line.starts_with('#'));
         let text = truncate(&join(lines.flat_map(str::split_ascii_whitespace), " "));
-        return Err(format!(
-            "a type in `{text}` has no name of its own, or cannot be described; give it a name"
-        ));
+        return Err(match asked.declared.and(spelled) {
+            Some(_) => format!(
+                "`{text}` has other parameters than its `extern \"C\"` declaration, so it is a C++ function"
+            ),
+            None => format!(
+                "a type in `{text}` cannot be described: pass a vector or a `__float128` behind a `void *`, and give an unnamed struct a name"
+            ),
+        });
     };
     // Names are only labels, so they are not trusted unless their count is right.
     let named = asked.parameters.len() == parameters.len();
@@ -261,10 +283,14 @@ fn function(asked: &Asked, answers: &[&Answer], rules: &FfiRules) -> Result<Func
             name: name(index),
         })
     };
-    Ok(Function {
+    let mut function = Function {
         name: asked.name.clone(),
         symbol: asked.label.clone().unwrap_or_default(),
         returns: crosses("its result".to_owned(), returns)?,
         parameters: parameters.iter().enumerate().map(parameter).collect::<Result<_, String>>()?,
-    })
+    };
+    for pointer in spelled.into_iter().flatten() {
+        respell(&mut function, pointer.ty.innermost());
+    }
+    Ok(function)
 }
