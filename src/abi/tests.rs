@@ -13,6 +13,7 @@ use super::host_view::{Bodies, Headers, HostView, take_values};
 use super::signature::{Compiler, Layout, PassFiles, Side, Signatures, kernel_names, read};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/passes");
+const MENTIONS: Mentions = Mentions { ms_struct: false, aligned_typedef: false, ..Mentions::ALL };
 
 /// Replays one toolkit's answers in order, or records them if `toolkit` is given.
 struct Recording {
@@ -85,7 +86,7 @@ fn device_files(version: &str) -> [String; 3] {
 
 fn read_with([lowered, stub, ptx]: [&str; 3], compiler: &Recording) -> crate::Result<Signatures> {
     read(
-        &PassFiles { lowered, stub, ptx: Some(ptx), mentions: &|| Mentions::ALL },
+        &PassFiles { lowered, stub, ptx: Some(ptx), mentions: &|| MENTIONS },
         Side::Device,
         compiler,
     )
@@ -158,7 +159,7 @@ fn every_toolkit_gives_the_same_signatures_finding_and_header() {
         let probe = Probe::new(&units[0], false);
         let lowered = &host.lower(Bodies::Launching, &|view| probe.add_to(view, true));
         let [_, stub, _] = &device_files(version);
-        let files = PassFiles { lowered, stub, ptx: None, mentions: &|| Mentions::ALL };
+        let files = PassFiles { lowered, stub, ptx: None, mentions: &|| MENTIONS };
         let mut of_host = read(&files, Side::Host, &host).unwrap();
         let api = host_api::read(&probe, &mut of_host, lowered, &mut |_| Vec::new());
         let header = host_api::header("small", &api);

@@ -32,10 +32,13 @@ pub struct Preprocessed<'a> {
 pub struct Mentions {
     pub int128: bool,
     pub pragma_pack: bool,
+    pub ms_struct: bool,
+    pub aligned_typedef: bool,
 }
 
 impl Mentions {
-    pub const ALL: Self = Self { int128: true, pragma_pack: true };
+    pub const ALL: Self =
+        Self { int128: true, pragma_pack: true, ms_struct: true, aligned_typedef: true };
 }
 
 pub struct File {
@@ -125,7 +128,20 @@ impl<'a> Preprocessed<'a> {
         let modes = ["mode(TI", "mode(__TI", "mode__(TI", "mode__(__TI"];
         let int128 =
             self.own_text_has("int128") || modes.iter().any(|mode| self.own_text_has(mode));
-        Mentions { int128, pragma_pack: self.own_text_has("#pragma pack") }
+        let [pragma_pack, ms_struct] =
+            ["#pragma pack", "ms_struct"].map(|it| self.own_text_has(it));
+        // A false alarm costs only a further question.
+        let aligns_alias = |range: &Range<usize>| {
+            let text = &self.text[range.clone()];
+            text.match_indices("aligned").any(|(at, word)| {
+                let start = || text[..at].rsplit([';', '{', '}']).next().unwrap_or_default();
+                text[at + word.len()..].trim_start_matches(['_', ' ']).starts_with('(')
+                    && (start().contains("typedef") && !start().contains("struct")
+                        || start().contains("using"))
+            })
+        };
+        let aligned_typedef = self.own.iter().any(aligns_alias);
+        Mentions { int128, pragma_pack, ms_struct, aligned_typedef }
     }
 
     /// The file and line of the project's `#pragma pack` that is in force at `offset`.

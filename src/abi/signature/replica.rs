@@ -124,33 +124,12 @@ impl<'a> Replica<'a> {
 
     fn record(&mut self, name: &str, body: &Body<'a>) -> Result<Option<Measured>, Unknown> {
         let (id, pack) = (body.offset, self.lowered.pack_at(body.offset));
-        // Under `packed` the pragma is not printed, and gcc still lets it cap a member's `aligned`.
-        let is_aligned = |member: &Declaration| member.attributes.contains("aligned");
-        if self.side == Side::Host
-            && body.attributes.contains("packed")
-            && body.members.iter().any(is_aligned)
-            && (self.mentions)().pragma_pack
-        {
-            return Err("it is packed in two ways");
-        }
-        // `aligned(4)` is printed as the struct's whole alignment, which a flag may then lower.
-        if self.side == Side::Host && body.attributes.contains("aligned") && self.packs_all(id) {
-            return Err("it has an alignment of its own, and a flag packs every struct");
-        }
-        // struct Base { Base(); int a : 5; }; struct S : Base { char b; };
-        let is_filler = |pair: &[Declaration]| {
-            is_flattened(&pair[0])
-                && pair[0].bits.is_some()
-                && pair[1].bits.is_some()
-                && pair[1].name.is_empty()
-        };
-        if self.side == Side::Device && body.members.windows(2).any(is_filler) {
-            return Err(
-                "its base ends in a bit-field, after which CUDA 12's device code misplaces the members",
-            );
-        }
+        let has_bit_fields = body.members.iter().any(|member| member.bits.is_some());
+        self.distrust(name, body, has_bit_fields).map_or(Ok(()), Err)?;
         // All are tried before any failure counts, so that one run of the front end answers them all.
-        let stated = self.may_have_lost_alignment(name, body).then(|| {
+        // A bit-field is printed without its typedef, and so without that one's alignment.
+        let is_lost = has_bit_fields && (self.mentions)().aligned_typedef;
+        let stated = (is_lost || self.may_have_lost_alignment(name, body)).then(|| {
             let [size, align] =
                 ["sizeof", "alignof"].map(|of| self.of_source(of, &format!("::{name}")));
             Some(Layout { size: size?, align: align? })
@@ -163,7 +142,6 @@ impl<'a> Replica<'a> {
             })?
         };
         let stated_offsets: Vec<Option<u64>> = body.members.iter().map(stated_offset).collect();
-        let has_bit_fields = body.members.iter().any(|member| member.bits.is_some());
         let mut members = Vec::new();
         // In the lowered C an empty struct takes no room, and a further member makes up for that.
         let is_kept = |member: &Declaration| !member.name.contains("__dummy_empty");
@@ -253,9 +231,49 @@ impl<'a> Replica<'a> {
         Ok(Some(Measured { layout, starts }))
     }
 
-    /// Whether the compiler has a flag such as `-fpack-struct`. Until it has answered, it has not.
-    fn packs_all(&mut self, id: usize) -> bool {
-        self.questions.number(id, "alignof(Widest)".to_owned()).is_some_and(|align| align < 16)
+    /// Why the compiler of this side may lay out the original in another way than its copy.
+    fn distrust(&mut self, name: &str, body: &Body<'a>, has_bit_fields: bool) -> Option<Unknown> {
+        let (lowered, members, is_host) = (self.lowered, &body.members, self.side == Side::Host);
+        let is_aligned = |member: &Declaration| member.attributes.contains("aligned");
+        let is_packed = |body: &Body| {
+            body.attributes.contains("packed") || !lowered.pack_at(body.offset).is_empty()
+        };
+        let is_from_packed = |(tag, base): (&str, Option<Body>)| {
+            base.is_some_and(|base| is_packed(&base))
+                && members
+                    .iter()
+                    .any(|it| is_flattened(it) && it.name.contains(&format!("_{tag}_")))
+        };
+        Some(
+            if members.iter().any(is_flattened)
+                && (is_packed(body) || self.flattened_bases().any(is_from_packed))
+            {
+                "it or its base is packed, and it reuses the padding at that base's end"
+            } else if !is_host {
+                // struct Base { Base(); int a : 5; }; struct S : Base { char b; };
+                members.iter().find(|member| is_flattened(member) && member.bits.is_some())?;
+                "its base has a bit-field, after which CUDA 12's device code misplaces the members"
+            } else if has_bit_fields && (self.mentions)().ms_struct {
+                "it has bit-fields, and CUDA's front end passes over `ms_struct`"
+            } else if name.contains('<')
+                && members.iter().any(|it| self.typedefs(it).skip(1).any(is_aligned))
+            {
+                "the host compiler drops a typedef's alignment from a template argument, and CUDA's front end does not"
+            } else if body.attributes.contains("packed")
+                && members.iter().any(is_aligned)
+                && (self.mentions)().pragma_pack
+            {
+                // Under `packed` the pragma is not printed, and gcc still lets it cap a member's `aligned`.
+                "it is packed in two ways"
+            } else {
+                // `aligned(4)` is printed as the struct's whole alignment, which `-fpack-struct` may lower.
+                body.attributes.contains("aligned").then_some(())?;
+                self.questions
+                    .number(body.offset, "alignof(Widest)".to_owned())
+                    .filter(|it| *it < 16)?;
+                "it has an alignment of its own, and a flag packs every struct"
+            },
+        )
     }
 
     /// The members of a base whose tail is reused are printed as the derived class's own, and an
@@ -264,15 +282,8 @@ impl<'a> Replica<'a> {
         let lowered = self.lowered;
         let is_adjusted =
             |body: &Body| !body.attributes.is_empty() || !lowered.pack_at(body.offset).is_empty();
-        // Each such base `B` has a twin `__SO__1B` without its tail.
-        let has_adjusted_base = || {
-            lowered.tags.keys().filter_map(|tag| tag.strip_prefix("__SO__")).any(|base| {
-                let plain = lowered.record(base.trim_start_matches(|c: char| c.is_ascii_digit()));
-                plain
-                    .or_else(|| lowered.record(&format!("_Z{base}")))
-                    .is_none_or(|base| is_adjusted(&base))
-            })
-        };
+        let has_adjusted_base =
+            || self.flattened_bases().any(|(_, base)| base.is_none_or(|base| is_adjusted(&base)));
         // `packed` does not move a member that has a constructor, and the lowered C has none.
         let holds_record = |member: &Declaration<'a>| self.holds_record(member);
         let is_made_up = name.contains('{') || name.starts_with("_Complex") || is_temporary(name);
@@ -281,21 +292,52 @@ impl<'a> Replica<'a> {
             || body.members.iter().any(is_flattened) && (is_adjusted(body) || has_adjusted_base())
     }
 
+    /// Each base whose tail is reused, by its mangled name: `B` has a twin `__SO__1B` without it.
+    fn flattened_bases(&self) -> impl Iterator<Item = (&'a str, Option<Body<'a>>)> {
+        let lowered = self.lowered;
+        lowered.tags.keys().filter_map(|tag| tag.strip_prefix("__SO__")).map(|base| {
+            let plain = lowered.record(base.trim_start_matches(|c: char| c.is_ascii_digit()));
+            (base, plain.or_else(|| lowered.record(&format!("_Z{base}"))))
+        })
+    }
+
+    /// `member`, and the typedefs behind it up to the first pointer.
+    fn typedefs<'m>(
+        &'m self,
+        member: &'m Declaration<'a>,
+    ) -> impl Iterator<Item = &'m Declaration<'a>> {
+        let next = |each: &&Declaration<'a>| match &each.base {
+            Base::Words(words) if is_direct(each) => self.lowered.typedefs.get(words.first()?),
+            _ => None,
+        };
+        std::iter::successors(Some(member), next).take(MAX_DEPTH)
+    }
+
     /// Whether `member` is a struct or a union, or an array of them.
-    fn holds_record<'m>(&'m self, mut member: &'m Declaration<'a>) -> bool {
-        for _ in 0..MAX_DEPTH {
-            let typedef = match &member.base {
-                _ if member.derived.iter().any(|it| !matches!(it, Derived::Array(_))) => None,
-                Base::Record(tag) => return self.lowered.tags.contains_key(tag),
-                Base::Words(words) => {
-                    words.first().and_then(|name| self.lowered.typedefs.get(name))
-                }
-                _ => None,
-            };
-            let Some(typedef) = typedef else { break };
-            member = typedef;
+    fn holds_record(&self, member: &Declaration<'a>) -> bool {
+        self.typedefs(member).any(|each| {
+            is_direct(each)
+                && matches!(each.base, Base::Record(tag) if self.lowered.tags.contains_key(tag))
+        })
+    }
+
+    /// Adds `typedef` to the replica.
+    fn typedef(&mut self, typedef: &Declaration<'a>) -> Result<Option<Measured>, Unknown> {
+        let id = typedef.offset;
+        let code = self.declare("", typedef, &format!("t{id}"))?;
+        self.questions.define(id, &format!("typedef {code};"));
+        if self.side == Side::Device && typedef.attributes.contains("aligned") {
+            let plain = Declaration { attributes: String::new(), ..typedef.clone() };
+            let code = self.declare("", &plain, &format!("plain{id}"))?;
+            self.questions.define(id, &format!("typedef {code};"));
+            if self.questions.number(id, format!("alignof(t{id}) < alignof(plain{id})")) == Some(1)
+            {
+                return Err(
+                    "a typedef lowers a member's alignment, which device code ignores and `offsetof` does not; use `packed`",
+                );
+            }
         }
-        false
+        Ok(None)
     }
 
     /// `declaration` as the replica has it. Every pointer is a `void *` there.
@@ -345,13 +387,8 @@ impl<'a> Replica<'a> {
             Base::Words(words) => {
                 match (&words[..], words.first().and_then(|name| self.lowered.typedefs.get(name))) {
                     ([_], Some(typedef)) => {
-                        let id = typedef.offset;
-                        self.once(id, |this| {
-                            let code = this.declare("", typedef, &format!("t{id}"))?;
-                            this.questions.define(id, &format!("typedef {code};"));
-                            Ok(None)
-                        })?;
-                        id
+                        self.once(typedef.offset, |this| this.typedef(typedef))?;
+                        typedef.offset
                     }
                     // `sizeof` and `offsetof` count 16 bytes for it, and the code that is generated 8.
                     (["long", "double"], _) if self.side == Side::Device => {
@@ -398,6 +435,11 @@ impl<'a> Replica<'a> {
         })?;
         Ok((id, [lowest, highest]))
     }
+}
+
+/// Whether it is its base type or an array of that.
+fn is_direct(declaration: &Declaration) -> bool {
+    declaration.derived.iter().all(|it| matches!(it, Derived::Array(_)))
 }
 
 pub fn is_long_long(declaration: &Declaration) -> bool {

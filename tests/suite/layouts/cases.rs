@@ -5,7 +5,12 @@ use super::rust_types::Records;
 use crate::support::{self, Ran, Sandbox};
 
 /// Each of these has a member `n`, at this offset.
-const TYPES: [(&str, &str, u64); 9] = [
+const TYPES: [(&str, &str, u64); 10] = [
+    (
+        "Raised",
+        "typedef int Up __attribute__((aligned(16))); struct Raised { char c; Up a; int n; };",
+        20,
+    ),
     (
         "Hdr<unsigned __int128>",
         "template <class T> struct Hdr { unsigned long long id, n; T *p; };",
@@ -37,6 +42,24 @@ const TYPES: [(&str, &str, u64); 9] = [
     ("Method", "struct Method { char c; void (Method::*f)(); int n; };", 24),
 ];
 
+/// The kernel reads `n` of each of these elsewhere than `offsetof` says, with some toolkit.
+const OPAQUE: [(&str, &str); 8] = [
+    ("Long", "struct Long { long double scale; int n; };"),
+    ("Low", "typedef unsigned __attribute__((aligned(1))) U; struct Low { char c; U a; char n; };"),
+    ("Again", "typedef U V; struct Again { char c; V a[2]; char n; };"),
+    ("Bits", "struct Bits { char c; U a : 31; char n; };"),
+    (
+        "Held",
+        "struct D { double d; }; typedef D __attribute__((aligned(4))) D4; struct Held { int c; D4 a; char n; };",
+    ),
+    ("Ptr", "using P __attribute__((aligned(4))) = int *; struct Ptr { int c; P a; char n; };"),
+    ("After", "struct B { B(); long l; short a : 15, b : 8; }; struct After : B { short n; };"),
+    (
+        "Tail",
+        "struct T { T(); char c; int i; char d; };\n#pragma pack(2)\nstruct Tail : T { char n; };\n#pragma pack()",
+    ),
+];
+
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn launchers_have_the_offsets_that_the_kernel_uses() {
@@ -46,8 +69,8 @@ fn launchers_have_the_offsets_that_the_kernel_uses() {
             "{definition}\n__global__ void k(const {name} *s, long long *out) {{ *out = s->n; }}\n"
         )
     };
-    let long_double = kernel(&("Long", "struct Long { long double scale; int n; };", 0));
-    sandbox.write("a.cu", String::from_iter(TYPES.iter().map(kernel)) + &long_double);
+    let opaque = OPAQUE.map(|(name, definition)| kernel(&(name, definition, 0)));
+    sandbox.write("a.cu", String::from_iter(TYPES.iter().map(kernel)) + &opaque.concat());
     let ran = launchers(&sandbox, support::any_toolkit(), "-w");
     let rust = sandbox.text("out/kernels.rs");
     let records = Records::parse(&rust);
@@ -58,8 +81,11 @@ fn launchers_have_the_offsets_that_the_kernel_uses() {
     assert!(
         rust.contains("pub p: rt::Ptr<u128>,") && rust.contains("out: impl rt::BufferMut<i64>")
     );
-    // The kernel reads `n` at 8, and `offsetof` says 16.
-    assert!(records.find("Long").is_none());
+    for (name, _) in OPAQUE {
+        assert!(records.find(name).is_none(), "{name}");
+        ran.says(&format!("`{name}`"));
+    }
+    ran.says("a typedef lowers a member's alignment");
     ran.says("the layout of `Long` is not known: it holds a `long double`");
 }
 
@@ -73,12 +99,16 @@ fn check(source: &str, host_flags: &str) -> Ran {
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn the_check_says_what_it_cannot_compare() {
-    let source = "struct S { long double scale; int n; };\n__global__ void k(const S *s, int *o) { *o = s->n; }\n";
+    let source = "struct S { long double scale; int n; };\n\
+        typedef long __attribute__((aligned(4))) Low; struct L { char c; Low n; };\n\
+        typedef int __attribute__((aligned(16))) High; template <class T> struct W { char c; T n; };\n\
+        struct M { char a : 3; int b : 4; char n; } __attribute__((ms_struct));\n\
+        __global__ void k(S *s, L *l, W<High> *w, M *m) { s->n = l->n + w->n + m->n; }\n";
     let ran = check(source, "");
-    assert_eq!(
-        ran.says("note: `a.cu` is not fully checked").says("the layout of `S` is not known").code,
-        Some(0)
-    );
+    assert_eq!(ran.says("note: `a.cu` is not fully checked").code, Some(0));
+    for name in ["S", "L", "W<int>", "M"] {
+        ran.says(&format!("the layout of `{name}` is not known"));
+    }
 }
 
 #[test]
@@ -114,6 +144,68 @@ fn an_allow_covers_its_own_guard_alone() {
         .says("error: a.cu:16: `Beside`")
         .says("error: a.cu:25: `Twice`")
         .says("3 errors");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_an_allow_hides_no_other_guard_of_the_same_type() {
+    let guard = |mark: &str, device: &str, host: &str| {
+        format!("#ifdef __CUDA_ARCH__ // {mark}\n{device}\n#else\n{host}\n#endif\n")
+    };
+    let meant = |device, host| guard("cubuild: allow(layout)", device, host);
+    let slip = |device, host| guard("slip", device, host);
+    let pieces = [
+        format!("struct V {{\n{}int n; }};\n", meant("int extra;", "")),
+        meant("typedef float A;", "typedef double A;"),
+        meant("#define N 2", "#define N 4"),
+        format!("struct Mine {{ V v;\n{}int z; }};\n", slip("double mine;", "")),
+        slip("typedef short B;", "typedef long B;") + "struct Two { A a; B b; };\n",
+        slip("#define M 3", "#define M 5") + "struct Grid { int a[N * M]; };\n",
+        slip("const int L = 3;", "const int L = 5;") + "struct Row { A a[L]; };\n",
+        format!("struct Base {{\n{}int b; }};\n", slip("int more;", "")),
+        format!("struct Derived : Base {{\n{}int d; }};\n", meant("int own;", "")),
+        // Each side has its own `Fp`, which is no mismatch.
+        guard("", "struct Fp { int even[2]; };", "struct Fp { int limb[2]; };"),
+        "struct Fine { V v, w; Fp x; A a; };\n".to_owned(),
+        "__global__ void k(Mine, Two, Grid, Row, Derived, Fine) {}\n".to_owned(),
+    ];
+    let ran = check(&pieces.concat(), "");
+    for (line, _) in (1..).zip(pieces.concat().lines()).filter(|it| it.1.ends_with("slip")) {
+        ran.says(&format!("error: a.cu:{line}:"));
+    }
+    ran.says("5 errors");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_the_host_compiler_confirms_what_the_front_end_may_have_wrong() {
+    let sandbox = Sandbox::new();
+    let cxx = "enum Mode { A, B };\nstruct Base { int b; };\n\
+        namespace { class Right : public Base { Mode m; int &r; union { int u; }; struct { char c; } s[2]; }; }\n\
+        struct Holder { Right right; };\n\
+        struct Moved { char bytes[sizeof(Mode)], z; long l; };\n\
+        extern \"C\" void f(Holder *, Moved *) {}\nextern \"C\" void by_value(Moved) {}\n";
+    sandbox.write("a.cu", cxx).write(
+        "b.cpp",
+        "typedef int __attribute__((aligned(16))) High; template <class T> struct W { char c; T a; };\n\
+         struct P { char c; int *__attribute__((aligned(4))) p; };\nextern \"C\" void g(W<High> *, P *) {}\n",
+    );
+    sandbox.write(
+        "c.c",
+        "struct C { char c[sizeof('a')]; };\ntypedef struct { struct In { int new; } in; } Plain;\n\
+         void h(struct C *c, Plain plain) {}\n",
+    );
+    let compile =
+        |line| sandbox.cubuild(&format!("compile --emit lib --archs 80-virtual {line}")).ok();
+    compile("a.cu -- -Xcompiler -fshort-enums")
+        .says("`Moved` of `a.cu` is opaque")
+        .says("`by_value` is not declared");
+    let header = sandbox.text("kernels.h");
+    assert!(header.contains("struct Holder {") && !header.contains("struct Moved {"), "{header}");
+    compile("b.cpp c.c").says("`P` of `b.cpp` is opaque").says("`C` of `c.c` is opaque");
+    let header = sandbox.text("kernels.h");
+    assert!(header.contains("struct Plain {"), "{header}");
+    assert!(["W_int", "P", "C"].iter().all(|it| !header.contains(&format!("struct {it} {{"))));
 }
 
 #[test]

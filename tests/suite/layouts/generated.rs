@@ -75,18 +75,18 @@ impl Tally {
         }
     }
 
-    #[track_caller]
-    fn assert_right(&self, what: &str) {
+    /// Prints the figures, and returns what is wrong with them.
+    fn faults(&self, what: &str) -> String {
         let Self { ordinary, opaque, numbers, wrong } = self;
         println!(
             "{what}: {} of {numbers} numbers wrong, {opaque} of {ordinary} ordinary structs opaque",
             wrong.len()
         );
-        assert!(wrong.is_empty(), "{what}:\n{}", wrong.concat());
-        assert!(
-            opaque * 10 <= *ordinary && *ordinary > 0,
-            "{what}: {opaque} of {ordinary} are opaque"
-        );
+        let mut faults = String::from_iter(wrong.iter().map(|it| format!("{what}: {it}")));
+        if opaque * 10 > *ordinary || *ordinary == 0 {
+            let _ = writeln!(faults, "{what}: {opaque} of {ordinary} are opaque");
+        }
+        faults
     }
 }
 
@@ -196,18 +196,18 @@ fn compare(nvcc: &Path, seed: u64, count: usize, host_flags: &[&str], tallies: &
     all.iter().for_each(|each| tallies[0].add(each, &records, &on_device, !each.is_exotic));
 }
 
-fn assert_batches(nvcc: &Path, seeds: std::ops::Range<u64>, count: usize) {
+fn faults_in_batches(nvcc: &Path, seeds: std::ops::Range<u64>, count: usize) -> String {
     let mut tallies = Default::default();
     seeds.for_each(|seed| compare(nvcc, seed, count, &[], &mut tallies));
     let [of_launchers, of_host_api] = tallies;
-    of_launchers.assert_right("launchers");
-    of_host_api.assert_right("host API");
+    of_launchers.faults("launchers") + &of_host_api.faults("host API")
 }
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn random_structs_have_the_compilers_layout() {
-    assert_batches(support::any_toolkit(), 0..1, 120);
+    let faults = faults_in_batches(support::any_toolkit(), 0..1, 120);
+    assert!(faults.is_empty(), "{faults}");
 }
 
 #[test]
@@ -229,10 +229,11 @@ fn full_random_structs_follow_the_host_compilers_flags() {
 #[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
 fn full_random_structs_on_three_toolkits() {
     let count: u64 = std::env::var("STRUCTS").map_or(250, |count| count.parse().unwrap());
-    for version in ["12.8", "13.0", "13.5"] {
+    let faults = ["12.8", "13.0", "13.5"].map(|version| {
         println!("CUDA {version}");
-        assert_batches(&support::toolkit(version), 100..100 + count.div_ceil(250), 250);
-    }
+        faults_in_batches(&support::toolkit(version), 100..100 + count.div_ceil(250), 250)
+    });
+    assert!(faults.concat().is_empty(), "{}", faults.join("\n"));
 }
 
 const FILLER: &str = r#"mod k { include!(concat!(env!("OUT_DIR"), "/k.rs")); }
