@@ -38,6 +38,8 @@ pub fn unconfirmed(
             } else {
                 format!("::{name}").replace("{anonymous}::", "")
             };
+            // A null pointer among template arguments is demangled as 0.
+            let ty = if *tries == 0 { ty } else { ty.replace(", 0>", ", nullptr>") };
             let (own, mut test) = (format!("cubuild_t{id}"), String::new());
             let _ = write!(
                 test,

@@ -87,16 +87,17 @@ impl<'a> Probe<'a> {
         self.functions.is_empty()
     }
 
-    /// Whether the project has an attribute that the front end may read in its own way. An
-    /// alignment in the head of a class is none.
+    /// Whether the project has an attribute that the front end may read in its own way:
+    /// `ms_struct`, or `aligned` on an alias or after a `*`.
     pub fn has_odd_attributes(&self) -> bool {
         let outline = self.outline;
-        let is_odd = |at: usize| outline.text(at).trim_matches('_') == "aligned";
-        let mut items = outline.items.iter().filter(|item| !item.is_function());
-        outline.tokens.iter().any(|token| token.text.contains("ms_struct"))
-            || items.any(|item| {
-                if item.is_class() { &item.trailer } else { &item.tokens }.clone().any(is_odd)
-            })
+        let is = |word: &str, at: usize| outline.text(at).trim_matches('_') == word;
+        let is_aligned = |at: usize| is("aligned", at);
+        let mut aliases = outline.items.iter().filter(|item| item.head.alias);
+        aliases
+            .any(|it| if it.is_class() { &it.trailer } else { &it.tokens }.clone().any(is_aligned))
+            || (0..outline.tokens.len())
+                .any(|at| is("ms_struct", at) || outline.text(at) == "*" && is_aligned(at + 4))
     }
 
     /// Every function, for a compiler that gave no answers.

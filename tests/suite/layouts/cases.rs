@@ -182,7 +182,8 @@ fn full_the_host_compiler_confirms_what_the_front_end_may_have_wrong() {
     let sandbox = Sandbox::new();
     let cxx = "enum Mode { A, B };\nstruct Base { int b; };\n\
         namespace { class Right : public Base { Mode m; int &r; union { int u; }; struct { char c; } s[2]; }; }\n\
-        struct Holder { Right right; };\n\
+        template <class T, T *p = nullptr> struct Null { T t; };\n\
+        struct Holder { Right right; Null<int> null; };\n\
         struct Moved { char bytes[sizeof(Mode)], z; long l; };\n\
         extern \"C\" void f(Holder *, Moved *) {}\nextern \"C\" void by_value(Moved) {}\n";
     sandbox.write("a.cu", cxx).write(
