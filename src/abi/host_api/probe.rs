@@ -7,7 +7,8 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use crate::abi::cxx::{
-    Item, Outline, TranslationUnit, closing, is_builtin_type, parameter_names, unescaped,
+    Item, Outline, Preprocessed, TranslationUnit, closing, is_builtin_type, parameter_names,
+    unescaped,
 };
 use crate::abi::host_view::HostView;
 use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
@@ -23,6 +24,7 @@ pub(super) const SPELLED: &str = "cubuild_spelled_";
 
 pub struct Probe<'a> {
     pub(super) outline: &'a Outline<'a>,
+    preprocessed: &'a Preprocessed<'a>,
     pub is_c: bool,
     pub(super) functions: Vec<Asked<'a>>,
     /// The project's types and aliases that the functions name, nearest first.
@@ -80,24 +82,27 @@ impl<'a> Probe<'a> {
         let functions: Vec<Asked> = outline.items.iter().filter(is_exported).map(ask).collect();
         let types = named_types(outline, functions.iter().flat_map(|each| each.item.signature()));
         let types = types.into_iter().filter_map(|item| Some((item, outline.type_name(item)?)));
-        Self { types: types.collect(), outline, is_c, functions }
+        Self { types: types.collect(), outline, preprocessed: &unit.preprocessed, is_c, functions }
     }
 
     pub fn is_empty(&self) -> bool {
         self.functions.is_empty()
     }
 
-    /// Whether the project has an attribute that the front end may read in its own way:
+    /// Whether the project has an attribute that the front end may read in its own way: packing,
     /// `ms_struct`, or `aligned` on an alias or after a `*`.
     pub fn has_odd_attributes(&self) -> bool {
         let outline = self.outline;
         let is = |word: &str, at: usize| outline.text(at).trim_matches('_') == word;
-        let is_aligned = |at: usize| is("aligned", at);
+        let is_odd = |at| is("packed", at) || outline.text(at) == "*" && is("aligned", at + 4);
         let mut aliases = outline.items.iter().filter(|item| item.head.alias);
-        aliases
-            .any(|it| if it.is_class() { &it.trailer } else { &it.tokens }.clone().any(is_aligned))
-            || (0..outline.tokens.len())
-                .any(|at| is("ms_struct", at) || outline.text(at) == "*" && is_aligned(at + 4))
+        ["#pragma pack", "ms_struct"].iter().any(|word| self.preprocessed.own_text_has(word))
+            || aliases.any(|it| {
+                if it.is_class() { &it.trailer } else { &it.tokens }
+                    .clone()
+                    .any(|at| is("aligned", at))
+            })
+            || (0..outline.tokens.len()).any(is_odd)
     }
 
     /// Every function, for a compiler that gave no answers.

@@ -255,6 +255,10 @@ impl<'a> Replica<'a> {
                 "its base has a bit-field, after which CUDA 12's device code misplaces the members"
             } else if has_bit_fields && (self.mentions)().ms_struct {
                 "it has bit-fields, and CUDA's front end passes over `ms_struct`"
+            } else if body.attributes.contains("packed")
+                && members.iter().any(|it| it.name.starts_with("__b_"))
+            {
+                "it is packed and has a base, which CUDA's front end packs and gcc does not"
             } else if name.contains('<')
                 && members.iter().any(|it| self.typedefs(it).skip(1).any(is_aligned))
             {
