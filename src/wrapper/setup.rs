@@ -22,8 +22,8 @@ pub struct Setup {
 
 impl Setup {
     /// The folder with the same libraries as `lib64`, for linkers to search by default. CMake gives
-    /// a program no run path to such a folder.
-    pub const FOR_LINKERS: &str = "link";
+    /// a program no run path to such a folder, nor to a `lib` beside it, which gcc searches too.
+    pub const FOR_LINKERS: &str = "link/all";
 
     /// Writes it into `root`.
     pub fn save(&self, root: &Path) -> Result<()> {

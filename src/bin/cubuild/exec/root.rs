@@ -6,7 +6,7 @@
 //! bin/ptxas, include, nvvm       the real ones
 //! lib64/libcudart.so             each library, also by its name without a version
 //! lib64/stubs/libcuda.so         the driver's stub
-//! link                           lib64 and its stubs once more, for LIBRARY_PATH
+//! link/all                       lib64 and its stubs once more, for LIBRARY_PATH
 //! lib, targets/x86_64-linux      other names for the same
 //! ```
 
