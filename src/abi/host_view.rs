@@ -4,7 +4,7 @@
 //! both of whatever it is given, so it is given what the host saw, less what it would refuse:
 //! the bodies of device code, and the exceptions in functions for both sides.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -312,7 +312,7 @@ impl<'a> HostView<'a> {
 
 /// Takes the answers of [`HostView::evaluate`] out of a view's `kernels`, by their numbers. Every
 /// view has one with the number -1, which shows that the compiler's output was understood.
-pub fn take_values(kernels: &mut Vec<Kernel>) -> BTreeMap<i64, u64> {
+pub fn take_values(kernels: &mut Vec<Kernel>) -> HashMap<i64, u64> {
     let value = |kernel: Kernel| {
         let (index, value) =
             kernel.name[VALUE.len()..].trim_matches(['<', '>']).split_once(", ")?;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Image, Target};
 use crate::error::{Error, Result};
+use crate::util::sort;
 use crate::util::text::{is_decoration, join, nearest, truncate};
 
 /// The longest list that is read, in bytes. Every target in every form takes under 2,000.
@@ -113,7 +114,7 @@ pub fn is_foreign_keyword(text: &str) -> bool {
 /// The list in CMake's spelling that gives exactly `images`.
 pub fn spell(images: &[Image]) -> String {
     let mut targets: Vec<Target> = images.iter().map(|image| image.target).collect();
-    targets.sort();
+    sort::all(&mut targets);
     targets.dedup();
     let entry = |target: Target| {
         let has = |image: Image| images.contains(&image);

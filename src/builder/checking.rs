@@ -8,6 +8,7 @@ use crate::analyze::{Analysis, Analyzer, Wanted};
 use crate::compile::{self, Job};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
+use crate::util::sort;
 use crate::util::text::join;
 
 /// What `cubuild check` reports.
@@ -94,9 +95,9 @@ pub fn check(pipeline: &Pipeline<'_>, plan: &Plan) -> Result<Checked> {
         explained.extend(found);
     }
     checked.findings.extend(explained.into_iter().map(|(_, finding)| (finding, true)));
-    checked
-        .findings
-        .sort_by_key(|(finding, stops)| (finding.place.clone(), !stops, finding.message.clone()));
+    sort::by_key(&mut checked.findings, |(finding, stops)| {
+        (finding.place.clone(), !stops, finding.message.clone())
+    });
     checked.findings.dedup_by(|later, first| later.0.place == first.0.place);
     Ok(checked)
 }

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::hints::{self, SWITCHES};
 use crate::nvcc::options::Role;
 use crate::plan::{Output, Plan, install_hint};
+use crate::util::sort;
 use crate::util::text::{shell_word, truncate};
 
 const MAX_TRIALS: usize = 12;
@@ -207,7 +208,7 @@ impl Lab<'_> {
                 has_host && plan.cuda_version() != own && fits(plan.cuda_version())
             }));
         }
-        plans.sort_by_key(Plan::cuda_version);
+        sort::by_key(&mut plans, Plan::cuda_version);
         // Most is removed from one major release to the next.
         let older = plans.iter().rfind(|plan| plan.cuda_version().major() < own.major());
         let older = older.or(plans.first()).filter(|plan| plan.cuda_version() < own);

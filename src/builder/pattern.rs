@@ -1,11 +1,12 @@
 //! Sources named by a pattern: `kernels/*.cu`, or `kernels/**/*.cu` for the folders below too.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::source::Source;
 use crate::error::{Error, Result};
+use crate::util::sort;
 
 /// `sources` with each pattern's files in its place, and the folders that Cargo must watch.
 pub(super) fn expand(sources: &[Source], base: &Path) -> Result<(Vec<Source>, Vec<PathBuf>)> {
@@ -38,7 +39,7 @@ pub(super) fn expand(sources: &[Source], base: &Path) -> Result<(Vec<Source>, Ve
         if files.is_empty() {
             return Err(refuse("matches no file").detail("looked from", base.display()));
         }
-        files.sort();
+        sort::all(&mut files);
         expanded.extend(files.into_iter().map(|path| Source { path, ..source.clone() }));
         folders.push(folder.to_owned());
     }
@@ -48,9 +49,9 @@ pub(super) fn expand(sources: &[Source], base: &Path) -> Result<(Vec<Source>, Ve
 /// Refuses a build whose patterns no longer give the sources that it `compiled`.
 pub(super) fn check_unchanged(sources: &[Source], base: &Path, compiled: &[Source]) -> Result<()> {
     let (current, _) = expand(sources, base)?;
-    let now: BTreeSet<&PathBuf> = current.iter().map(|source| &source.path).collect();
-    let then: BTreeSet<&PathBuf> = compiled.iter().map(|source| &source.path).collect();
-    let Some(path) = now.symmetric_difference(&then).next() else { return Ok(()) };
+    let now: HashSet<&PathBuf> = current.iter().map(|source| &source.path).collect();
+    let then: HashSet<&PathBuf> = compiled.iter().map(|source| &source.path).collect();
+    let Some(path) = now.symmetric_difference(&then).min() else { return Ok(()) };
     let verb = if now.contains(path) { "added" } else { "removed" };
     Err(Error::new(format!("the source `{}` was {verb} during the build", path.display()))
         .hint("build again"))

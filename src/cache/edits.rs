@@ -1,7 +1,7 @@
 //! Notices the user's files that change while they are compiled. Each pass reads them at its own
 //! moment, so one save could leave the products with old code, or with a mix of old and new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -19,7 +19,7 @@ pub struct Edits {
     read: Mutex<BTreeMap<PathBuf, Option<String>>>,
     /// The files of the attempt before, as they were ahead of this one. A coarse or fast clock
     /// makes a file look newer than the attempt, but cannot make it differ from this.
-    before: BTreeMap<PathBuf, Option<(String, Digest)>>,
+    before: HashMap<PathBuf, Option<(String, Digest)>>,
 }
 
 impl Edits {

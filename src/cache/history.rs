@@ -11,6 +11,7 @@ use super::store::Cache;
 use super::upkeep::{FORMAT, folder_in};
 use crate::util::files;
 use crate::util::memo::lock;
+use crate::util::sort;
 use crate::util::text::{join, one_line};
 
 const LOG: &str = "misses.log";
@@ -88,7 +89,7 @@ impl History {
     pub fn save(&self, cache: &Cache) {
         let mut misses = lock(&self.misses);
         let Some(folder) = &cache.folder else { return };
-        misses.sort();
+        sort::all(&mut misses);
         let earlier = fs::read_to_string(folder.join(LOG)).unwrap_or_default();
         let title = one_line(&format!("{}, steps run: {}", self.build, misses.len()));
         if earlier.lines().last() == Some(&title) {

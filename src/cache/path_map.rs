@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::util::bytes::{contains, find_byte};
 use crate::util::markers::each_marker;
+use crate::util::sort;
 
 /// How each stand-in starts.
 pub const STAND_IN: &str = "/@cubuild/";
@@ -45,7 +46,7 @@ impl PathMap {
                 dependence,
             });
             // `OUT_DIR` is usually inside the checkout.
-            self.0.sort_by_key(|root| std::cmp::Reverse(root.real.len()));
+            sort::by_key(&mut self.0, |root| std::cmp::Reverse(root.real.len()));
         }
         self
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::{Error, Result};
+use crate::util::sort;
 
 /// Each format has a folder of its own, so that releases can share one home.
 pub(super) const FORMAT: &str = "v1";
@@ -65,7 +66,7 @@ pub(super) fn shrink(folder: &Path, limit: u64) {
     if total <= limit {
         return;
     }
-    entries.sort();
+    sort::all(&mut entries);
     for (_, size, path) in entries {
         if total <= limit - limit / 10 {
             break;

@@ -1,6 +1,6 @@
 //! Resolves paths, and notes every symbolic link on the way.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct Resolved {
 #[derive(Debug, Default)]
 pub struct Resolver {
     /// `OsString` compares as bytes, which is far quicker than `Path` in unoptimised code.
-    known: BTreeMap<OsString, Option<Resolved>>,
+    known: HashMap<OsString, Option<Resolved>>,
     /// Each link's own real path, and where it leads.
     pub links: Vec<(PathBuf, Option<Resolved>)>,
 }

@@ -8,7 +8,7 @@
 //! | a folder, or a link to one | that, the link, and everything below, through further links |
 //! | a missing path | nothing: it reruns the script every time |
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -77,7 +77,7 @@ impl Watcher {
 
         let mut selection = Selection::default();
         let is_covered = |path: &Path| path.ancestors().any(|up| folders.contains(up.as_os_str()));
-        let mut verdicts = BTreeMap::new();
+        let mut verdicts = HashMap::new();
         let mut can_add = |folder: &Path| {
             let judge = || is_covered(folder) || self.is_small_and_quiet(folder);
             *verdicts.entry(folder.as_os_str().to_owned()).or_insert_with(judge)

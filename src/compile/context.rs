@@ -1,6 +1,6 @@
 //! What all the sources of one job share while they build.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -38,7 +38,7 @@ pub struct Context<'a> {
     pub notes: Mutex<Vec<String>>,
     pub watchdog: Watchdog,
     /// The files that flags name.
-    named: Mutex<BTreeSet<PathBuf>>,
+    named: Mutex<HashSet<PathBuf>>,
     contents: Memo<String>,
     host_identity: OnceLock<String>,
 }

@@ -17,12 +17,13 @@ use crate::nvcc::options::Role;
 use crate::plan::Output;
 use crate::util::files;
 use crate::util::process::Failure;
+use crate::util::sort;
 
 /// The pairs of the linked code.
 pub fn linked_pairs<'a>(of_sources: impl Iterator<Item = &'a Gencode>) -> Vec<Gencode> {
     let mut pairs: Vec<Gencode> = of_sources.copied().collect();
     pairs.retain(|pair| !pair.image.is_ptx());
-    pairs.sort();
+    sort::all(&mut pairs);
     pairs.dedup_by_key(|pair| pair.image);
     // Where a source needs the `f` form, that form serves all of them.
     let all = pairs.clone();

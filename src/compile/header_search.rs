@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Phase, Step};
 use crate::nvcc::host::{self, HostArg, HostRole};
+use crate::util::sort;
 use crate::util::text::join;
 use crate::util::words;
 
@@ -36,7 +37,7 @@ pub fn of_step(dir: &Workdir<'_>, step: &Step, args: &[String]) -> Result<(Arc<S
         // The order of the macros varies from run to run.
         let (mut macros, search): (Vec<&str>, Vec<&str>) =
             answer.lines().partition(|line| line.starts_with("#define"));
-        macros.sort_unstable();
+        sort::all(&mut macros);
         let setup = digest_of([macros.join("\n"), dir.paths.normalize(&search.join("\n"))]);
         Ok((Arc::new(read(dir, &search, &probe)), setup))
     })

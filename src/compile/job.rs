@@ -9,6 +9,7 @@ use crate::cache::PathMap;
 use crate::detect::{Facts, HostCompiler, Toolkit};
 use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
+use crate::util::sort;
 
 /// One output and its sources.
 #[derive(Debug)]
@@ -117,7 +118,7 @@ impl Unit {
     /// The virtual architectures that it is compiled for, lowest first.
     pub fn archs(&self) -> Vec<Target> {
         let mut archs: Vec<Target> = self.pairs.iter().map(|pair| pair.arch).collect();
-        archs.sort();
+        sort::all(&mut archs);
         archs.dedup();
         archs
     }

@@ -15,6 +15,7 @@ use crate::nvcc::dryrun::{Dryrun, Phase, Step};
 use crate::nvcc::options::Role;
 use crate::nvcc::{Language, intermediates};
 use crate::plan::Output;
+use crate::util::sort;
 use crate::util::text::{join, truncate};
 
 pub const SOURCE: &str = "/@cubuild-source/unit.";
@@ -117,7 +118,7 @@ fn known_pairs(job: &Job<'_>, unit: &Unit) -> Vec<Gencode> {
         false => Gencode::of(Image::machine(pair.arch)),
     };
     let mut pairs: Vec<Gencode> = unit.pairs.iter().map(known).collect();
-    pairs.sort();
+    sort::all(&mut pairs);
     pairs.dedup();
     pairs
 }
@@ -194,7 +195,7 @@ fn check_images(dryrun: &Dryrun, job: &Job<'_>, unit: &Unit) -> Result<()> {
     let mut planned: Vec<Image> =
         pairs.iter().map(|pair| Image::ptx(pair.arch)).chain(machine).collect();
     for images in [&mut built, &mut planned] {
-        images.sort();
+        sort::all(images);
         images.dedup();
     }
     let bundle = dryrun.steps.iter().filter(|step| step.phase == Phase::Bundle);

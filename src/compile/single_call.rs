@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::options::Role;
 use crate::nvcc::{Language, intermediates};
 use crate::util::files;
+use crate::util::sort;
 
 pub fn run(source: &Compilation<'_>) -> Result<()> {
     let dir = &source.dir;
@@ -152,7 +153,7 @@ fn collect_outputs(source: &Compilation<'_>, kept: &Path) -> Result<Vec<Part>> {
         }
         names.push(name);
     }
-    names.sort();
+    sort::all(&mut names);
     names.dedup();
     names.retain(|name| dir.folder.join(name).exists());
     let parts = names.iter().map(|name| source.collect(name)).collect::<Result<_>>()?;

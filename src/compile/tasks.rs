@@ -13,6 +13,7 @@ use crate::detect;
 use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{Dryrun, Phase};
 use crate::nvcc::intermediates::MODULE_ID;
+use crate::util::sort;
 
 /// Runs every step, and calls `conclude` with each source's number as soon as its own are done.
 pub fn run(
@@ -22,7 +23,7 @@ pub fn run(
     conclude: &(dyn Fn(usize) -> Result<()> + Sync),
 ) -> Result<()> {
     let mut order: Vec<usize> = (0..sources.len()).collect();
-    order.sort_by_cached_key(|index| Reverse(weight(&sources[*index])));
+    sort::by_key(&mut order, |index| Reverse(weight(&sources[*index])));
     // Each task is a source, the number of its first task, and its place among that source's.
     let (mut tasks, mut needs) = (Vec::new(), Vec::<Vec<usize>>::new());
     for index in order {

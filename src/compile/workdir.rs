@@ -1,6 +1,6 @@
 //! One source's folder in the scratch folder, and how tools are run for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
@@ -27,7 +27,7 @@ pub struct Workdir<'a> {
     /// What each step printed.
     messages: Mutex<BTreeMap<String, String>>,
     /// The steps that failed.
-    failures: Mutex<BTreeMap<String, Failure>>,
+    failures: Mutex<HashMap<String, Failure>>,
 }
 
 impl<'a> Workdir<'a> {

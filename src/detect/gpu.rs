@@ -9,6 +9,7 @@ use super::reader::Reader;
 use super::variables::Given;
 use crate::arch::{Capability, Version};
 use crate::error::Error;
+use crate::util::sort;
 use crate::util::text::truncate;
 
 /// A wedged driver makes its tools hang. A healthy one answers at once, unless it is not in
@@ -61,7 +62,7 @@ impl Gpus {
     /// Each distinct capability, lowest first.
     pub fn capabilities(&self) -> Vec<Capability> {
         let mut all: Vec<Capability> = self.found.iter().map(|gpu| gpu.capability).collect();
-        all.sort();
+        sort::all(&mut all);
         all.dedup();
         all
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::reader::Reader;
 use crate::error::Result;
+use crate::util::sort;
 
 const NVCC_VARIABLES: [&str; 3] = ["CUBUILD_NVCC", "NVCC", "CUDACXX"];
 const ROOT_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"];
@@ -82,7 +83,7 @@ pub(super) fn places(reader: &Reader<'_>, home: Option<&Path>) -> Result<Vec<(Pa
     let mut usual: Vec<PathBuf> =
         USUAL_ROOTS.iter().flat_map(|root| expand(reader, "", root)).collect();
     // Among links to one toolkit the first stays first, so `/usr/local/cuda` is the one tracked.
-    usual.sort_by_cached_key(|root| {
+    sort::by_key(&mut usual, |root| {
         Reverse(numbers_in(&reader.real_path(root).unwrap_or_default()))
     });
     add(usual, Origin::UsualFolder);
@@ -99,7 +100,7 @@ fn installed_toolkits(reader: &Reader<'_>, home: &Path) -> Vec<PathBuf> {
     let mut roots = reader.list(&home.join("toolkits"));
     // The installer writes this file last.
     roots.retain(|root| reader.exists(&root.join("cubuild-toolkit")));
-    roots.sort_by_cached_key(|root| Reverse(numbers_in(root)));
+    sort::by_key(&mut roots, |root| Reverse(numbers_in(root)));
     roots
 }
 

@@ -15,6 +15,7 @@ use super::machine::{FileType, Machine, Probe, ProbeOutput};
 use crate::util::files::is_plain_path;
 use crate::util::process;
 use crate::util::scratch::Scratch;
+use crate::util::sort;
 use crate::util::text;
 
 /// The most that is read from one file.
@@ -57,7 +58,7 @@ impl Machine for System {
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-        paths.sort();
+        sort::all(&mut paths);
         paths
     }
 

@@ -11,6 +11,7 @@ use crate::arch::{Suffix, Target, Version};
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
 use crate::nvcc::options::Role;
+use crate::util::sort;
 use crate::util::words;
 
 /// One program of the toolkit. Package managers mix releases, so each is asked for its own.
@@ -213,7 +214,7 @@ pub(super) fn targets_in(help: &str, option: &str) -> Vec<Target> {
     let words = values.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let mut targets: Vec<Target> =
         words.filter_map(|word| Target::parse(word.strip_prefix("sm_")?)).collect();
-    targets.sort();
+    sort::all(&mut targets);
     targets.dedup();
     targets
 }

@@ -1,6 +1,7 @@
 //! The text of `compile_commands.json`, which other outputs and other tools may share.
 
 use crate::util::json::{self, Element};
+use crate::util::sort;
 use crate::util::text::join;
 
 /// One output's part of the database.
@@ -32,7 +33,7 @@ impl Commands {
         }
         ours.extend(self.sources.iter().map(|(file, arguments)| self.entry(file, arguments)));
         // The text must not depend on which output was built last.
-        ours.sort();
+        sort::all(&mut ours);
         Ok(format!("[\n{}\n]\n", join(foreign.iter().chain(&ours), ",\n")))
     }
 

@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 
 use crate::abi::identifiers::{CXX_KEYWORDS, RUST_KEYWORDS, RUST_PRIMITIVES, is_listed};
 use crate::error::{Error, Result};
+use crate::util::sort;
 
 /// The constants that every generated module has.
 pub const OWN_CONSTANTS: [&str; 4] = ["IMAGES", "TOOLKIT", "ORIGIN", "SKIPPED"];
@@ -71,7 +72,7 @@ pub fn assign(sources: &[(&Path, Option<&str>)]) -> Result<Vec<Name>> {
             .for_each(|(index, name)| holders.entry(&name.word).or_default().push(index));
         let mut clashes: Vec<Vec<usize>> =
             holders.into_values().filter(|holders| holders.len() > 1).collect();
-        clashes.sort();
+        sort::all(&mut clashes);
         if clashes.is_empty() {
             return Ok(names);
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use crate::abi::signature::demangle;
+use crate::util::sort;
 
 /// nvlink names no image when it links only one.
 const ONLY_IMAGE: &str = "linked";
@@ -30,7 +31,7 @@ pub fn tabulate(messages: &mut Vec<String>) {
     }
     messages.retain(|message| !message.is_empty());
     let mut rows = with_linkers_figures(rows);
-    rows.sort();
+    sort::all(&mut rows);
     rows.dedup();
     let mut table =
         String::from("image     registers  shared B  stack B  spilled B  reloaded B  kernel");
@@ -55,7 +56,7 @@ fn with_linkers_figures(rows: Vec<Row>) -> Vec<Row> {
     let mut linked: HashMap<_, _> =
         linked.into_iter().map(|row| ((row.kernel.clone(), row.image.clone()), row)).collect();
     // A template's instance comes from each source that uses it.
-    assembled.sort();
+    sort::all(&mut assembled);
     assembled.dedup();
     for row in &mut assembled {
         let mut take = |image: &str| linked.remove(&(row.kernel.clone(), image.to_owned()));

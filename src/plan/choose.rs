@@ -8,6 +8,7 @@ use super::{advice, driver};
 use crate::arch::{Capability, Gencode, Image, Version, history};
 use crate::detect::{Candidate, Facts, Origin, Toolkit};
 use crate::error::{Error, Result};
+use crate::util::sort;
 
 /// The plan for `request` on a machine with these facts.
 pub fn plan(request: &Request, facts: &Facts) -> Result<Plan> {
@@ -121,7 +122,7 @@ impl Planner<'_> {
             files.push((file.path.clone(), pairs));
         }
         let mut sets: Vec<&[Gencode]> = files.iter().map(|(_, pairs)| pairs.as_slice()).collect();
-        sets.sort();
+        sort::all(&mut sets);
         sets.dedup();
         if sets.is_empty() {
             sets.push(&common_pairs);
@@ -194,7 +195,7 @@ impl Planner<'_> {
             .flat_map(|major| (0..10).map(move |minor| Version::new(major, minor)));
         let mut releases: Vec<Version> = releases.filter(|release| fits(*release, 99)).collect();
         // 13.0 installs with pip alone; failing that, the closest to what is there.
-        releases.sort_by_key(|r| {
+        sort::by_key(&mut releases, |r| {
             (
                 *r != Version::new(13, 0),
                 r.major().abs_diff(cuda.major()),

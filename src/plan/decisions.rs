@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::arch::{Capability, Gencode, Image, Version, list};
 use crate::detect::{Origin, Toolkit};
+use crate::util::sort;
 use crate::util::text::{join, shell_word};
 
 /// Which images are built with which toolkit, and why.
@@ -159,7 +160,7 @@ impl fmt::Display for Plan {
         let built = common.iter().map(|pair| pair.image.capability());
         let mut chips: Vec<Capability> =
             plan.toolkit.targets.iter().map(|t| t.capability).chain(built).collect();
-        chips.sort();
+        sort::all(&mut chips);
         chips.dedup();
         for (label, ptx) in [("machine code for:", false), ("by JIT from PTX: ", true)] {
             let loads =

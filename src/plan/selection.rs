@@ -8,6 +8,7 @@ use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target};
 use crate::detect::{Facts, Toolkit};
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
+use crate::util::sort;
 use crate::util::text::join;
 
 /// A `-gencode` pair that is to be built.
@@ -370,7 +371,7 @@ impl Selection<'_> {
     fn resolve_clashes(&mut self) -> Result<()> {
         let mut all = std::mem::take(&mut self.found);
         // What is typed comes first and so wins; then the `f` form, which covers the plain one's GPUs.
-        all.sort_by_key(|item| (!item.typed, std::cmp::Reverse(item.pair)));
+        sort::by_key(&mut all, |item| (!item.typed, std::cmp::Reverse(item.pair)));
         for item in all {
             let clashes = |kept: &&Selected| {
                 kept.pair.image == item.pair.image || kept.pair.conflicts_with(item.pair)
@@ -385,7 +386,7 @@ impl Selection<'_> {
                 }
             }
         }
-        self.found.sort_by_key(|item| item.pair);
+        sort::by_key(&mut self.found, |item| item.pair);
         Ok(())
     }
 

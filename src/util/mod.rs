@@ -8,6 +8,7 @@ pub mod memo;
 pub mod packaged;
 pub mod process;
 pub mod scratch;
+pub mod sort;
 pub mod text;
 pub mod watchdog;
 pub mod words;

@@ -1,6 +1,6 @@
 //! From a mismatch to its guard, by following names from declaration to declaration.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ops::Range;
 
 use super::difference::{Difference, Spot};
@@ -10,6 +10,7 @@ use super::mismatch::Mismatch;
 use crate::abi::cxx::launches::{self, LIBRARIES};
 use crate::abi::cxx::{Item, Lexer, Outline, words};
 use crate::abi::signature::base_name;
+use crate::util::sort;
 
 /// How many calls can lie between a guard and the launch that it hides.
 const MAX_CALLERS: usize = 8;
@@ -125,7 +126,7 @@ impl<'a> Blame<'a> {
 
     /// The nearest declaration with another shape on the other side, starting from `roots`.
     fn through(&self, roots: Vec<(usize, usize)>) -> Option<Cause> {
-        let mut seen: BTreeSet<_> = roots.iter().copied().collect();
+        let mut seen: HashSet<_> = roots.iter().copied().collect();
         let (mut queue, mut allowed) = (VecDeque::from(roots), None);
         while let Some((side, index)) = queue.pop_front() {
             let outline = self.outline(side);
@@ -211,7 +212,7 @@ impl<'a> Blame<'a> {
             let mut mentions: Vec<_> =
                 mentions.map(|(item, at)| (item, at, statement(outline, item, at))).collect();
             // Of several launches, the one that spells most of the kernel's name.
-            mentions.sort_by_cached_key(|(_, _, tokens)| {
+            sort::by_key(&mut mentions, |(_, _, tokens)| {
                 let spelled: BTreeSet<_> = tokens.clone().map(|at| outline.text(at)).collect();
                 std::cmp::Reverse(spelled.intersection(&in_name).count())
             });

@@ -1,6 +1,6 @@
 //! The lines of the project's own files on which two passes read different text.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::abi::cxx::{Item, Lines, TranslationUnit, launches};
 
@@ -101,14 +101,14 @@ impl<'a> Difference<'a> {
             spots.extend(shape.get(step).and_then(|at| self.spot(side, *at)));
             spots.extend(theirs.get(step).and_then(|at| self.spot(1 - side, *at)));
         }
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         spots.retain(|spot| seen.insert((spot.file, spot.line)));
         spots
     }
 
     /// Whether the passes differ only inside function bodies that shape nothing and launch nothing.
     pub fn is_harmless(&self) -> bool {
-        let mut bodies: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
+        let mut bodies: HashMap<&str, HashSet<u32>> = HashMap::new();
         for (side, unit) in self.units.iter().enumerate() {
             let launching = launches::launching_functions(&unit.outline);
             for item in &unit.outline.items {

@@ -1,7 +1,7 @@
 //! Compares the passes of one source, two at a time.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::blame::Blame;
 use super::difference::Difference;
@@ -90,7 +90,7 @@ pub fn examine(host: Option<Pass>, devices: &[Pass], project: &dyn Project) -> V
             continue;
         }
         // An allowed guard must not use up the limit, so each record and field has a further turn.
-        let (mut count, mut seen) = (0, BTreeSet::new());
+        let (mut count, mut seen) = (0, HashSet::new());
         mismatches.retain(|mismatch| {
             count += 1;
             let place = mismatch.clash.as_ref().map(|it| (it.record.clone(), it.field.clone()));
@@ -109,7 +109,7 @@ pub fn examine(host: Option<Pass>, devices: &[Pass], project: &dyn Project) -> V
     }
     // A guard that is proven wrong need not be suspected too.
     let proven = drafts.iter().filter(|draft| draft.if_launched.is_none());
-    let proven: BTreeSet<Place> = proven.map(|draft| draft.place().clone()).collect();
+    let proven: HashSet<Place> = proven.map(|draft| draft.place().clone()).collect();
     drafts.extend(suspicions.into_iter().filter(|draft| !proven.contains(draft.place())));
     drafts.retain(|draft| !draft.is_allowed(&guards));
     draft::join(&drafts, &guards)

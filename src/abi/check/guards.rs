@@ -3,7 +3,7 @@
 //! This is the only place that reads the sources as they were written.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::condition::{self, Asks, Tells};
 use super::difference::{Difference, Spot};
@@ -52,16 +52,16 @@ pub struct Guards<'a> {
     project: &'a dyn Project,
     pub sources: BTreeMap<String, SourceFile>,
     /// Where each macro is defined: a file, and an index into its macros.
-    definitions: BTreeMap<String, Vec<(String, usize)>>,
+    definitions: HashMap<String, Vec<(String, usize)>>,
     /// For a file that only some passes read, the line that includes it.
-    includers: BTreeMap<String, Place>,
-    known: RefCell<BTreeMap<String, Option<Dependence>>>,
+    includers: HashMap<String, Place>,
+    known: RefCell<HashMap<String, Option<Dependence>>>,
 }
 
 impl<'a> Guards<'a> {
     pub fn read(units: &[&TranslationUnit], project: &'a dyn Project) -> Self {
         let mut sources = BTreeMap::new();
-        let mut includers = BTreeMap::new();
+        let mut includers = HashMap::new();
         for unit in units {
             for file in unit.lines.keys() {
                 if sources.contains_key(file) {
@@ -76,7 +76,7 @@ impl<'a> Guards<'a> {
                 }
             }
         }
-        let mut definitions: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut definitions: HashMap<_, Vec<_>> = HashMap::new();
         for (file, source) in &sources {
             for (index, defined) in source.macros.iter().enumerate() {
                 definitions.entry(defined.name.clone()).or_default().push((file.clone(), index));

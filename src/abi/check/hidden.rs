@@ -7,6 +7,7 @@ use super::finding::{Finding, FindingKind, Place};
 use super::guards::{Guard, Guards, Project};
 use crate::abi::cxx::{Lexer, Outline, TranslationUnit, is_whole_word};
 use crate::util::markers::each_marker;
+use crate::util::sort;
 use crate::util::text::truncate;
 
 /// Errors that quote the unknown name, with how many quoted texts come before it.
@@ -107,7 +108,9 @@ fn suspects(line: &str, guards: &Guards) -> Option<Suspects> {
             let mut names = names(line);
             if message.contains("followed by \"::\"") {
                 let tokens: Vec<_> = Lexer::new(line).map(|token| token.text).collect();
-                names.sort_by_key(|name| !tokens.windows(2).any(|pair| pair == [name, "::"]));
+                sort::by_key(&mut names, |name| {
+                    !tokens.windows(2).any(|pair| pair == [name, "::"])
+                });
             }
             names
         }

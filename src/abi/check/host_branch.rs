@@ -2,7 +2,7 @@
 //! that host code and device code share by name but not by value.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::condition::Asks;
 use super::difference::{Difference, Spot};
@@ -90,7 +90,7 @@ impl<'a> HostBranches<'a> {
                 return;
             }
         }
-        let mut reported = BTreeSet::new();
+        let mut reported = HashSet::new();
         for spot in spots {
             let Some(guard) = self.by_value(spot) else {
                 found.extend((side == 0).then(|| self.by_side_macro(spot, &name)).flatten());

@@ -1,6 +1,6 @@
 //! Whether two passes mean the same bytes by a type.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use crate::abi::signature::{Field, Record, Records, Scalar, Type};
 use crate::util::text::join;
@@ -24,7 +24,7 @@ pub struct Clash {
 
 pub struct Layouts<'a> {
     records: [&'a Records; 2],
-    visited: BTreeSet<[&'a str; 2]>,
+    visited: HashSet<[&'a str; 2]>,
     depth: usize,
     /// The clashes after the first.
     others: Vec<Clash>,
@@ -33,7 +33,7 @@ pub struct Layouts<'a> {
 impl<'a> Layouts<'a> {
     /// The first clash, and then those of further records and fields: each may have a cause of its own.
     pub fn compare(records: [&'a Records; 2], types: [&'a Type; 2]) -> Vec<Clash> {
-        let mut layouts = Self { records, visited: BTreeSet::new(), depth: 0, others: Vec::new() };
+        let mut layouts = Self { records, visited: HashSet::new(), depth: 0, others: Vec::new() };
         let first = layouts.types(types);
         first.into_iter().chain(layouts.others).collect()
     }
@@ -94,7 +94,7 @@ impl<'a> Layouts<'a> {
         let [ours, theirs] = [0, 1].map(|side| flattened(self.records[side], records[side], 0));
         let [by_name, theirs] = [&ours, &theirs].map(|fields| {
             // A name that comes twice is left out.
-            let mut by_name = BTreeMap::new();
+            let mut by_name = HashMap::new();
             for entry @ (_, field) in fields {
                 by_name.entry(&field.name).and_modify(|it| *it = None).or_insert(Some(*entry));
             }
@@ -143,12 +143,12 @@ impl<'a> Layouts<'a> {
 /// other field names. A launch copies each argument to where the device wants it, so such a
 /// type's alignment is its own affair.
 pub fn is_per_side_type(records: [&Records; 2], types: [&Type; 2]) -> bool {
-    let (mut pending, mut seen) = (vec![types], BTreeSet::new());
+    let (mut pending, mut seen) = (vec![types], HashSet::new());
     while let Some(types) = pending.pop() {
         let fields = |side: usize| {
             let fields = flattened(records[side], records[side].get(types[side].held()?)?, 0);
             let fields = fields.into_iter().filter(|(_, field)| !is_spread(field));
-            Some(fields.map(|(_, field)| (&field.name, &field.ty)).collect::<BTreeMap<_, _>>())
+            Some(fields.map(|(_, field)| (&field.name, &field.ty)).collect::<HashMap<_, _>>())
         };
         if !seen.insert(types.map(Type::held)) {
             continue;

@@ -1,6 +1,6 @@
 //! What two passes disagree on, by the compiler's output alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::finding::FindingKind;
 use super::layout::{Clash, Layouts, describe, is_per_side_type, is_reshaped};
@@ -46,7 +46,7 @@ pub fn between(sides: [Side; 2]) -> Vec<Mismatch> {
             partner.filter(|partner| !same_records || partner.parameters != kernel.parameters);
         found.extend(partner.into_iter().flat_map(|partner| kernels(sides, [kernel, partner])));
     }
-    let by_name: BTreeMap<_, _> = theirs.symbols.iter().map(|each| (&each.name, each)).collect();
+    let by_name: HashMap<_, _> = theirs.symbols.iter().map(|each| (&each.name, each)).collect();
     for symbol in &ours.symbols {
         let Some(partner) = by_name.get(&symbol.name) else {
             continue;
@@ -124,7 +124,7 @@ fn partners<'a, 'b>(
 ) -> Vec<(&'a Kernel, Option<&'b Kernel>)> {
     let our_symbols: BTreeSet<&str> =
         ours.kernels.iter().map(|kernel| kernel.symbol.as_str()).collect();
-    let by_symbol: BTreeMap<&str, _> =
+    let by_symbol: HashMap<&str, _> =
         theirs.kernels.iter().map(|kernel| (kernel.symbol.as_str(), kernel)).collect();
     let mut spare: Vec<_> =
         theirs.kernels.iter().filter(|each| !our_symbols.contains(each.symbol.as_str())).collect();

@@ -3,7 +3,7 @@
 //! nvcc registers an instance by compiling the device's spelling of its arguments with the host's
 //! text. So `k<Pair::Stored>` serves a launch of `k<Pair>` if the host has `using Stored = Pair`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::mismatch::unmatched;
 use crate::abi::host_view::HostView;
@@ -58,7 +58,7 @@ impl<'a> Spellings<'a> {
 
     /// Gives each of the host's instances the name under which the devices have it.
     pub fn rename(&self, of_host: &mut Signatures, answers: &Signatures) {
-        let mut meanings = BTreeMap::new();
+        let mut meanings = HashMap::new();
         for kernel in &answers.kernels {
             let answer = || {
                 let arguments = kernel.name.strip_prefix(QUESTION)?.strip_prefix('<')?;
@@ -71,7 +71,7 @@ impl<'a> Spellings<'a> {
         let on_host = |name: &&'a str| {
             (replace_arguments(name, 0, &mut |argument| meanings.get(argument).copied()), *name)
         };
-        let names: BTreeMap<String, &str> = self.instances.iter().map(on_host).collect();
+        let names: HashMap<String, &str> = self.instances.iter().map(on_host).collect();
         for kernel in &mut of_host.kernels {
             if let Some(name) = names.get(&kernel.name) {
                 (*name).clone_into(&mut kernel.name);

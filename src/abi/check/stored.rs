@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use super::finding::{Finding, FindingKind, Place};
+use crate::util::sort;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -24,7 +25,7 @@ impl Outcome {
             .filter(|finding| finding.if_launched.as_ref().is_none_or(launched))
             .cloned()
             .collect();
-        findings.sort_by_key(|finding| (finding.place.clone(), !finding.kind.is_proven()));
+        sort::by_key(&mut findings, |finding| (finding.place.clone(), !finding.kind.is_proven()));
         findings.dedup_by(|later, first| later.place == first.place);
         findings
     }

@@ -5,7 +5,7 @@
 //! to, and a template passes nothing on to other classes.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::overloads::means_another;
 use crate::abi::cxx::{Item, Outline, is_builtin_type, parameter_names};
@@ -15,12 +15,12 @@ pub struct Users<'a> {
     /// Picks the code that counts as a user.
     runs: fn(&Item) -> bool,
     /// For each word, the items that hold it, each with those tokens.
-    holders: BTreeMap<&'a str, Vec<(usize, Vec<usize>)>>,
+    holders: HashMap<&'a str, Vec<(usize, Vec<usize>)>>,
 }
 
 impl<'a> Users<'a> {
     pub fn of(outline: &'a Outline<'a>, runs: fn(&Item) -> bool) -> Self {
-        let mut holders: BTreeMap<_, Vec<(usize, Vec<usize>)>> = BTreeMap::new();
+        let mut holders: HashMap<_, Vec<(usize, Vec<usize>)>> = HashMap::new();
         for (index, item) in outline.items.iter().enumerate() {
             let tokens = match (runs(item), is_read_by_host(item)) {
                 (true, _) => outline.host_stretches(item).into_iter().flatten().collect(),
@@ -43,7 +43,7 @@ impl<'a> Users<'a> {
     /// The code that depends on the item `start`, each with the name that it uses and its token.
     pub fn of_item(&self, start: usize) -> Vec<(&'a Item<'a>, &'a str, usize)> {
         let items = &self.outline.items;
-        let (mut pending, mut seen, mut found) = (vec![start], BTreeSet::from([start]), Vec::new());
+        let (mut pending, mut seen, mut found) = (vec![start], HashSet::from([start]), Vec::new());
         while let Some(item) = pending.pop().map(|index| &items[index]) {
             let class = self.outline.owner(item);
             let in_scope = class.map(|class| self.naming(class));
@@ -130,10 +130,10 @@ impl<'a> Users<'a> {
     }
 
     /// The items of templates, each with a parameter that may stand for `class`.
-    fn parameters_given(&self, class: &'a str) -> BTreeSet<(usize, &'a str)> {
+    fn parameters_given(&self, class: &'a str) -> HashSet<(usize, &'a str)> {
         let outline = self.outline;
         let holding = |word| self.holding(word).iter().map(move |(index, _)| (*index, word));
-        let (mut pending, mut given): (Vec<_>, _) = (holding(class).collect(), BTreeSet::new());
+        let (mut pending, mut given): (Vec<_>, _) = (holding(class).collect(), HashSet::new());
         while let Some((index, word)) = pending.pop() {
             if !given.insert((index, word)) {
                 continue;
@@ -162,7 +162,7 @@ impl<'a> Users<'a> {
     }
 
     /// The items that name `class`, or a plain alias of it.
-    fn naming(&self, class: &str) -> BTreeSet<usize> {
+    fn naming(&self, class: &str) -> HashSet<usize> {
         let direct = self.holding(class).iter().map(|(index, _)| *index);
         let aliases = direct
             .clone()

@@ -1,7 +1,7 @@
 //! The declarations of the project's own files, in outline: what each is called, where it lies and
 //! on which side it runs. Types and layouts always come from the compiler, never from here.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::head::Head;
@@ -14,7 +14,7 @@ pub struct Outline<'a> {
     pub tokens: Vec<Token<'a>>,
     /// In source order, a class before its members.
     pub items: Vec<Item<'a>>,
-    by_name: BTreeMap<&'a str, Vec<usize>>,
+    by_name: HashMap<&'a str, Vec<usize>>,
 }
 
 pub struct Item<'a> {
@@ -80,7 +80,7 @@ struct Scope {
 
 impl<'a> Outline<'a> {
     pub fn new(tokens: Vec<Token<'a>>) -> Self {
-        let mut outline = Self { tokens, items: Vec::new(), by_name: BTreeMap::new() };
+        let mut outline = Self { tokens, items: Vec::new(), by_name: HashMap::new() };
         let mut at = 0;
         while at < outline.tokens.len() {
             at = outline.read_scope(at, Scope::default()) + 1;
@@ -265,7 +265,7 @@ impl<'a> Outline<'a> {
     /// A definition need not repeat what its declaration said about its side, or `static`.
     fn spread_sides(&mut self) {
         for indices in self.by_name.values() {
-            let mut declared = BTreeMap::new();
+            let mut declared = HashMap::new();
             for &index in indices {
                 let item = &self.items[index];
                 if !item.is_function() {

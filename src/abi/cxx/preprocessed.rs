@@ -1,11 +1,12 @@
 //! A preprocessed file, split by its line markers into the project's own text and the rest.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::tokens::{Lexer, Token};
 use crate::util::bytes::contains;
 use crate::util::markers::each_marker;
+use crate::util::sort;
 
 /// A file's lines that hold something, with their numbers, in order. A line can come in pieces.
 pub type Lines<'a> = Vec<(u32, &'a str)>;
@@ -71,7 +72,7 @@ impl<'a> Preprocessed<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut files: Vec<File> = Vec::new();
         let mut runs: Vec<Run> = Vec::new();
-        let mut known = BTreeMap::new();
+        let mut known = HashMap::new();
         let mut open: Vec<usize> = Vec::new();
         each_marker(text.as_bytes(), |marker| {
             let (flags, range, line) = (marker.flags(), marker.range(), marker.line());
@@ -174,7 +175,7 @@ impl<'a> Preprocessed<'a> {
             }
         }
         for file in &mut lines {
-            file.sort_by_key(|(number, _)| *number);
+            sort::by_key(file, |(number, _)| *number);
         }
         lines
     }

@@ -1,5 +1,6 @@
 //! Edits to preprocessed text that leave every line with its file and number.
 
+use crate::util::sort;
 use std::ops::Range;
 
 pub struct Rewrite<'a> {
@@ -18,7 +19,7 @@ impl<'a> Rewrite<'a> {
     }
 
     pub fn finish(mut self, onto: &mut String) {
-        self.edits.sort_by_key(|(range, _)| (range.start, !range.is_empty(), !range.end));
+        sort::by_key(&mut self.edits, |(range, _)| (range.start, !range.is_empty(), !range.end));
         let mut copied = 0;
         for (range, with) in self.edits {
             if range.start < copied {

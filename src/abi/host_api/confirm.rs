@@ -3,7 +3,7 @@
 //! Their members come from CUDA's front end, which knows no host flag and no C:
 //! `char bytes[sizeof(Mode)]` has one length there, and another under `-fshort-enums`.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
@@ -59,7 +59,7 @@ pub fn unconfirmed(
             break;
         };
         let id = |rest: &str| rest.split_once('>')?.0.parse::<usize>().ok();
-        let rejected: BTreeSet<usize> = errors.split("<cubuild-").skip(1).filter_map(id).collect();
+        let rejected: HashSet<usize> = errors.split("<cubuild-").skip(1).filter_map(id).collect();
         if rejected.is_empty() {
             break;
         }

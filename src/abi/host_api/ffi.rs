@@ -1,7 +1,7 @@
 //! Which types mean exactly the same in C++, in C and in Rust.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use crate::abi::shape::{Shapes, shapes};
 use crate::abi::signature::{Record, Records, Signatures, Type};
@@ -16,14 +16,14 @@ pub struct FfiRules<'a> {
     records: &'a Records,
     shapes: Shapes<'a>,
     /// Whether each record is copied as bytes, by the compiler's word.
-    is_plain: BTreeMap<&'a str, bool>,
+    is_plain: HashMap<&'a str, bool>,
     /// Each record is judged once. One that is being judged counts as fit, since a callback among
     /// its fields can name it again.
-    verdicts: RefCell<BTreeMap<String, Verdict>>,
+    verdicts: RefCell<HashMap<String, Verdict>>,
 }
 
 impl<'a> FfiRules<'a> {
-    pub fn new(records: &'a Records, mut is_plain: BTreeMap<&'a str, bool>) -> Self {
+    pub fn new(records: &'a Records, mut is_plain: HashMap<&'a str, bool>) -> Self {
         // What a plain struct holds is plain.
         let mut pending: Vec<&str> =
             is_plain.keys().copied().filter(|name| is_plain[name]).collect();

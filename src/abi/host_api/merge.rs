@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::abi::signature::{Record, Signatures};
+use crate::util::sort;
 
 /// Where two sources mean different things by one name, the later one's takes the name of its
 /// source as a prefix.
@@ -41,7 +42,7 @@ pub fn merge<'a>(sources: impl IntoIterator<Item = (&'a str, Signatures)>) -> Si
     let mut seen = BTreeSet::new();
     all.functions.retain(|function| seen.insert(function.name.clone()));
     all.refused.retain(|(name, _)| seen.insert(name.clone()));
-    all.enums.sort_by(|a, b| a.name.cmp(&b.name));
+    sort::by(&mut all.enums, &|a, b| a.name.cmp(&b.name));
     all.enums.dedup();
     all
 }

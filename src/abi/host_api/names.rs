@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::abi::identifiers::{CXX_KEYWORDS, RUST_PRIMITIVES, Scope, is_listed};
 use crate::abi::shape::{Content, Member};
 use crate::abi::signature::{ANONYMOUS, Parameter, Signatures};
+use crate::util::sort;
 
 /// What C reserves beyond C++.
 const C_KEYWORDS: &str = "restrict typeof";
@@ -32,7 +33,7 @@ impl<'a> Names<'a> {
             .map(String::as_str)
             .collect();
         // A name that is an identifier as it stands is not given away to one that is not.
-        types.sort_by_key(|name| flat(name) != **name);
+        sort::by_key(&mut types, |name| flat(name) != **name);
         let types = types.into_iter().map(|name| (name, claim(&mut scope, &flat(name)))).collect();
         let mut values = |values: &[(String, i128)]| {
             values.iter().map(|(name, _)| claim(&mut scope, &flat(name))).collect()

@@ -1,6 +1,6 @@
 //! The compiler's answers, as the functions that can be declared and those that cannot.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::ffi::FfiRules;
 use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
@@ -78,8 +78,7 @@ pub fn read(
 ) -> Signatures {
     let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
     let spelled = host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED));
-    let spelled: BTreeMap<_, _> =
-        spelled.map(|kernel| (kernel.symbol, kernel.parameters)).collect();
+    let spelled: HashMap<_, _> = spelled.map(|kernel| (kernel.symbol, kernel.parameters)).collect();
     host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
     let (of_types, slots): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|([item, _], _)| *item == 0);
@@ -116,7 +115,7 @@ pub fn read(
     api.enums = enums(probe, &of_types, lowered);
     api.prune_records();
     // Each record's alias: the first that the functions name.
-    let mut aliases = BTreeMap::new();
+    let mut aliases = HashMap::new();
     for (slot, (item, name)) in (0..).zip(&probe.types) {
         if let Some(Type::Record(record)) = slots.get(&[ALIASES, slot]).map(|answer| &answer.ty) {
             let known: &mut Option<String> = aliases.entry(record).or_default();
@@ -134,8 +133,7 @@ pub fn read(
         Some((name.clone(), new_name))
     });
     let mut taken: BTreeSet<String> = api.records.keys().cloned().collect();
-    let new_names: BTreeMap<_, _> =
-        new_names.filter(|(_, new)| taken.insert(new.clone())).collect();
+    let new_names: HashMap<_, _> = new_names.filter(|(_, new)| taken.insert(new.clone())).collect();
     api.rename_records(&|name| {
         if let Some(new) = new_names.get(name) {
             new.clone_into(name);

@@ -1,6 +1,6 @@
 //! One table of Rust types for all the sources, so that a buffer can pass from one to another.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::names::camel;
 use super::settings::Launchers;
@@ -101,7 +101,7 @@ pub fn unqualified(name: &str) -> &str {
 fn ambiguous(sources: &[(&str, Signatures)]) -> BTreeSet<String> {
     let records = sources.iter().flat_map(|(_, signatures)| &signatures.records);
     let defined: Vec<_> = records.filter(|(_, record)| record.layout.is_some()).collect();
-    let (mut first, mut ambiguous) = (BTreeMap::new(), BTreeSet::new());
+    let (mut first, mut ambiguous) = (HashMap::new(), BTreeSet::new());
     loop {
         let known = ambiguous.len();
         for (name, record) in &defined {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::types::{Kernel, Signatures};
 use crate::arch::{Suffix, Target};
 use crate::error::{Error, Result};
+use crate::util::sort;
 use crate::util::text::{join, truncate};
 
 fn same_types(a: &Kernel, b: &Kernel) -> bool {
@@ -56,7 +57,7 @@ fn differs(what: String, first: (&str, String), second: (&str, String)) -> Error
 
 /// Joins the passes of one source. Each kernel and symbol then lists its architectures.
 pub fn merge(mut passes: Vec<(Target, Signatures)>) -> Result<Signatures> {
-    passes.sort_by_key(|(target, _)| *target);
+    sort::by_key(&mut passes, |(target, _)| *target);
     let (mut all, mut index) = (Signatures::default(), Index::default());
     let mut defined_for = HashMap::new();
     for (target, pass) in passes {
@@ -138,8 +139,8 @@ fn merge_kernel(
 
 /// An order that does not depend on which architectures were built.
 fn sort(all: &mut Signatures) {
-    all.kernels.sort_by_cached_key(|kernel| (kernel.name.clone(), type_list(kernel)));
-    all.symbols.sort_by(|a, b| a.name.cmp(&b.name));
+    sort::by_key(&mut all.kernels, |kernel| (kernel.name.clone(), type_list(kernel)));
+    sort::by(&mut all.symbols, &|a, b| a.name.cmp(&b.name));
 }
 
 /// Adds what `stored` knows of other architectures than those `built`.
@@ -179,7 +180,7 @@ pub(super) fn recall(all: &mut Signatures, stored: &Signatures, built: &[Target]
 fn add_archs(archs: &mut Vec<String>, remembered: &[String], built: &[Target]) {
     let was_built = |arch: &&String| Target::parse(arch).is_none_or(|arch| built.contains(&arch));
     archs.extend(remembered.iter().filter(|arch| !was_built(arch)).cloned());
-    archs.sort_by_cached_key(|arch| Target::parse(arch));
+    sort::by_key(archs, |arch| Target::parse(arch));
     archs.dedup();
 }
 

@@ -3,7 +3,7 @@
 //! A reader asks as it goes, and gets `None` for what is not known yet. The questions are then
 //! put all at once, and the reader runs again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use crate::util::bytes::find_byte;
@@ -29,10 +29,10 @@ pub trait Compiler {
 /// What has been answered so far.
 #[derive(Default)]
 pub struct Answers {
-    of_source: BTreeMap<String, Option<u64>>,
-    of_replica: BTreeMap<String, u64>,
+    of_source: HashMap<String, Option<u64>>,
+    of_replica: HashMap<String, u64>,
     /// The definitions that the compiler has rejected.
-    pub rejected: BTreeSet<usize>,
+    pub rejected: HashSet<usize>,
     rejections: usize,
     /// Why the compiler answers nothing about the replica.
     pub failure: Option<String>,
@@ -167,7 +167,7 @@ fn program(open: &OpenQuestions) -> String {
 /// The numbers, and then each sample's first bit.
 fn values(open: &OpenQuestions, output: &[u8]) -> Option<Vec<u64>> {
     let from_ptx = ptx_data(output);
-    let (bytes, mut variables) = (from_ptx.as_deref().unwrap_or(output), BTreeMap::new());
+    let (bytes, mut variables) = (from_ptx.as_deref().unwrap_or(output), HashMap::new());
     let mut from = 0;
     while let Some(at) = find_byte(bytes, b'@', from) {
         let digits = bytes[at..].strip_prefix(TAG.as_bytes()).and_then(|rest| rest.get(..7));

@@ -1,7 +1,7 @@
 //! Joins the files of one pass. Where they disagree, the PTX is right.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::declaration::Declaration;
 use super::demangle::{demangle, is_temporary};
@@ -16,6 +16,7 @@ use super::types::{
 };
 use crate::abi::cxx::Mentions;
 use crate::error::{Error, Result};
+use crate::util::sort;
 use crate::util::text::truncate;
 
 /// What the device front end left for one virtual architecture, as `nvcc --keep` shows.
@@ -40,7 +41,7 @@ pub fn read(files: &PassFiles<'_>, side: Side, compiler: &dyn Compiler) -> Resul
     let (lowered, stubs) = (Lowered::index(files.lowered), Stubs::parse(files.stub));
     let mentions = LazyCell::new(files.mentions);
     let mentions = || *mentions;
-    let (mut answers, mut contradicted) = (Answers::default(), BTreeMap::new());
+    let (mut answers, mut contradicted) = (Answers::default(), HashMap::new());
     loop {
         let is_contradicted = |name: &str| contradicted.contains_key(name);
         let replica =
@@ -49,7 +50,7 @@ pub fn read(files: &PassFiles<'_>, side: Side, compiler: &dyn Compiler) -> Resul
             lowered: &lowered,
             resolver: Resolver::new(&lowered, replica, side),
             stated: &contradicted,
-            contradicted: BTreeMap::new(),
+            contradicted: HashMap::new(),
         };
         let signatures = reader.signatures(module.as_ref(), &stubs);
         let (open, found) = (reader.resolver.replica.questions.finish(), reader.contradicted);
@@ -70,7 +71,7 @@ pub fn kernel_names(lowered: &str) -> Vec<Kernel> {
 }
 
 /// The names and values of each enum in `gpu` that `wanted` names.
-pub fn enumerators(gpu: &str, wanted: &[&str]) -> BTreeMap<String, Vec<(String, i128)>> {
+pub fn enumerators(gpu: &str, wanted: &[&str]) -> HashMap<String, Vec<(String, i128)>> {
     let lowered = Lowered::index(gpu);
     let plain = |(name, value)| {
         let name = demangle(name);
@@ -87,8 +88,8 @@ struct Reader<'a> {
     lowered: &'a Lowered<'a>,
     resolver: Resolver<'a>,
     /// The layouts that earlier runs took from the PTX, and those that this one does.
-    stated: &'a BTreeMap<String, Layout>,
-    contradicted: BTreeMap<String, Layout>,
+    stated: &'a HashMap<String, Layout>,
+    contradicted: HashMap<String, Layout>,
 }
 
 impl<'a> Reader<'a> {
@@ -111,8 +112,8 @@ impl<'a> Reader<'a> {
             let variables = lowered.variables.values();
             all.symbols.extend(variables.filter_map(|it| self.symbol(it.name, it.space?, None)));
         }
-        all.kernels.sort_by(|a, b| (&a.name, &a.symbol).cmp(&(&b.name, &b.symbol)));
-        all.symbols.sort_by(|a, b| a.name.cmp(&b.name));
+        sort::by(&mut all.kernels, &|a, b| (&a.name, &a.symbol).cmp(&(&b.name, &b.symbol)));
+        sort::by(&mut all.symbols, &|a, b| a.name.cmp(&b.name));
         all.records = std::mem::take(&mut self.resolver.records);
         all.prune_records();
         let failure = self.resolver.replica.questions.answers.failure.as_deref();
