@@ -12,11 +12,12 @@ use crate::error::{Error, Result};
 use crate::util::text::join;
 
 /// Each file of the runtime, and what the rest of the generated code takes from it.
-const RUNTIME: [(&str, &str, &str); 10] = [
+const RUNTIME: [(&str, &str, &str); 11] = [
     ("bits", include_str!("runtime/bits.rs"), ""),
     ("driver", include_str!("runtime/driver.rs"), ""),
     ("error", include_str!("runtime/error.rs"), "Error, ErrorKind"),
     ("explain", include_str!("runtime/explain.rs"), ""),
+    ("extended", include_str!("runtime/extended.rs"), ""),
     ("function", include_str!("runtime/function.rs"), "Function, Limits, argument"),
     ("half", include_str!("runtime/half.rs"), "Bf16, F16"),
     ("launch", include_str!("runtime/launch.rs"), "Dimensions, Extent, Launch"),

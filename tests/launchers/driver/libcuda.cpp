@@ -14,7 +14,9 @@
 
 struct Dim { unsigned x, y, z; };
 struct float3 { float x, y, z; };
-static Dim threadIdx, blockIdx, blockDim, gridDim;
+static Dim threadIdx, blockIdx, blockDim, gridDim, clusterDim;
+static Dim __clusterDim() { return clusterDim; }
+static void cudaGridDependencySynchronize() {}
 static void atomicAdd(unsigned* to, unsigned value) { *to += value; }
 unsigned space[232448 / 4];
 
@@ -48,7 +50,7 @@ static Kernel kernels[] = {
     kernel(field::fillLimbs<uint32_t, 3>), kernel(field::fillLimbs<uint8_t, 8>),
     kernel<float*>(twice), kernel<double*>(twice), kernel(unusual), kernel(scale_half),
     kernel(scale_bf16), kernel(empty), kernel(bounded, 128), kernel(sum_shared),
-    kernel(hungry, 512, 128), kernel(sum_limbs), kernel(clustered, 1024, 16, 2)};
+    kernel(hungry, 512, 128), kernel(sum_limbs), kernel(clustered, 1024, 16, 2), kernel(add_cluster_size)};
 
 static int setting(const char* name, int otherwise) {
     const char* value = getenv(name);
@@ -127,7 +129,7 @@ int cuModuleGetGlobal_v2(void** address, size_t* size, void*, const char* name) 
     return *size = static_cast<ElfW(Sym)*>(symbol)->st_size, 0;
 }
 int cuFuncGetAttribute(int* value, int attribute, Kernel* kernel) {
-    std::map<int, int> values{{0, kernel->max_threads}, {4, kernel->registers}, {8, kernel->dynamic_shared}};
+    std::map<int, int> values{{0, kernel->max_threads}, {4, kernel->registers}, {5, setting("SIMULATED_GPU", 90)}, {8, kernel->dynamic_shared}};
     return *value = values[attribute], 0;
 }
 int cuFuncSetAttribute(Kernel* kernel, int attribute, int value) {
@@ -142,6 +144,18 @@ int cuLaunchCooperativeKernel(Kernel* kernel, unsigned gx, unsigned gy, unsigned
                               unsigned by, unsigned bz, unsigned shared, void*, void** arguments) {
     return gx > 2 * 132 ? 720 : launch(kernel, {gx, gy, gz}, {bx, by, bz}, shared, arguments);
 }
+struct Attribute { int id; alignas(8) unsigned value[16]; };
+struct Config { Dim grid, block; unsigned shared; void* stream; Attribute* attributes; unsigned count; };
+int cuLaunchKernelEx(const Config* config, Kernel* kernel, void** arguments) {
+    clusterDim = {1, 1, 1};
+    for (Attribute* it = config->attributes; it < config->attributes + config->count; it++) {
+        if (it->id == 4) clusterDim = {it->value[0], it->value[1], it->value[2]};
+        else if (it->id != 2 && it->id != 6) return 1;
+    }
+    if (clusterDim.x * clusterDim.y * clusterDim.z > 8) return 912;
+    return launch(kernel, config->grid, config->block, config->shared, arguments);
+}
+int cuGetProcAddress(const char* name, void** address) { return *address = exported(name), *address ? 0 : 500; }
 
 int cuMemAlloc_v2(void** address, size_t size) { return posix_memalign(address, 256, size); }
 int cuMemFree_v2(void* address) { return free(address), 0; }

@@ -29,4 +29,9 @@ extern "C" __global__ void sum_limbs(const field::Limbs<3>* limbs, unsigned* sum
 
 #if __CUDA_ARCH__ >= 900
 extern "C" __global__ void __cluster_dims__(2, 1, 1) clustered() {}
+
+extern "C" __global__ void add_cluster_size(unsigned* sum) {
+    cudaGridDependencySynchronize();
+    if (blockIdx.x == 0) *sum += __clusterDim().x;
+}
 #endif

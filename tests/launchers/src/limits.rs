@@ -39,7 +39,7 @@ pub fn check(gpu: &Gpu) -> Result {
             ),
         ),
     ];
-    // SAFETY: only `hungry` uses memory, and it is never launched.
+    // SAFETY: `hungry` is never launched, and `add_cluster_size` gets its one word.
     unsafe {
         for (launch, reason) in shapes {
             refused(empty.launch(stream, launch), reason);
@@ -51,7 +51,25 @@ pub fn check(gpu: &Gpu) -> Result {
         if module.compiled_arch() >= 90 {
             module.clustered()?.launch(stream, Launch::new(4, 1))?;
             refused(module.clustered()?.launch(stream, Launch::new(3, 1)), "a multiple of 2");
+            let other = module.clustered()?.launch(stream, Launch::new(4, 1).cluster(4));
+            refused(other, "the cluster is [4, 1, 1], and its `__cluster_dims__` are [2, 1, 1]");
+            for (grid, size, reason) in [
+                (6, 4, "grid's x dimension is 6, and the cluster needs a multiple of 4"),
+                (6, 0, "cluster's x dimension is 0"),
+                (64, 32, "32 blocks per cluster"),
+            ] {
+                refused(empty.launch(stream, Launch::new(grid, 1).cluster(size)), reason);
+            }
+            let (add, mut sum) = (module.add_cluster_size()?, gpu.upload(&[0])?);
+            for size in [1, 2, 4, 8] {
+                let launch = Launch::new(8, 1).cluster(size).programmatic_dependent();
+                add.launch(stream, launch, &mut sum)?;
+            }
+            assert_eq!(gpu.download(&sum)?, [15]);
+        } else {
+            refused(empty.launch(stream, Launch::new(2, 1).cluster(2)), "an image for 90 or later");
         }
+        empty.launch(stream, Launch::new(2, 1).cluster(1).programmatic_dependent())?;
         empty.launch(stream, Launch::new(2, 1024).cooperative())?;
     }
     for bytes in [48 << 10, 100 << 10, most, 1024].into_iter().filter(|bytes| *bytes <= most) {

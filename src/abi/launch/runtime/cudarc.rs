@@ -1,5 +1,6 @@
 //! What is particular to cudarc.
 
+use std::ffi::c_void;
 use std::sync::Arc;
 
 use ::cudarc::driver::{
@@ -39,6 +40,30 @@ fn has_driver() -> bool {
         use sys::*;
         // SAFETY: it only opens the driver's library.
         unsafe { is_culib_present() }
+    }
+}
+
+/// # Safety
+///
+/// As for `cuLaunchKernelEx`.
+pub unsafe fn launch_kernel_ex(
+    config: *const c_void,
+    function: sys::CUfunction,
+    arguments: *mut *mut c_void,
+) -> sys::CUresult {
+    /// cudarc declares the real one from its feature `cuda-11080` on, and the glob brings that in.
+    unsafe fn cuLaunchKernelEx(
+        _: *const c_void,
+        _: sys::CUfunction,
+        _: *mut *mut c_void,
+        _: *mut *mut c_void,
+    ) -> sys::CUresult {
+        sys::CUresult::CUDA_ERROR_NOT_SUPPORTED
+    }
+    {
+        use sys::*;
+        // SAFETY: the caller's contract is the driver's.
+        unsafe { cuLaunchKernelEx(config.cast(), function, arguments, std::ptr::null_mut()) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What is particular to cust.
 
+use std::ffi::c_void;
 use std::ptr;
 
 use ::cust::context::{Context, ContextHandle};
@@ -33,6 +34,33 @@ pub fn context(ordinal: usize) -> Result<Context, Error> {
             .map_err(|failure| explain::no_context(failure, ordinal, Some(count)))?;
     }
     Ok(Context::new(Device::get_device(number as u32)?)?)
+}
+
+/// # Safety
+///
+/// As for `cuLaunchKernelEx`.
+pub unsafe fn launch_kernel_ex(
+    config: *const c_void,
+    function: sys::CUfunction,
+    arguments: *mut *mut c_void,
+) -> sys::CUresult {
+    type LaunchKernelEx = unsafe extern "C" fn(
+        *const c_void,
+        sys::CUfunction,
+        *mut *mut c_void,
+        *mut *mut c_void,
+    ) -> sys::CUresult;
+    // It is looked up, so that a program still starts on a driver from before CUDA 11.8.
+    let mut address = ptr::null_mut();
+    // SAFETY: the look-up writes one pointer, which is null or the function of this signature.
+    unsafe {
+        let name = b"cuLaunchKernelEx\0".as_ptr().cast();
+        let _ = sys::cuGetProcAddress(name, &mut address, 11080, 0);
+        match std::mem::transmute::<*mut c_void, Option<LaunchKernelEx>>(address) {
+            Some(launch) => launch(config, function, arguments, ptr::null_mut()),
+            None => sys::CUresult::CUDA_ERROR_NOT_SUPPORTED,
+        }
+    }
 }
 
 /// The context that a module is loaded in.

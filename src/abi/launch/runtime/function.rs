@@ -8,6 +8,7 @@ use std::{fmt, ptr};
 use super::binding::{Stream, sys};
 use super::driver::{Failure, Gpu, status};
 use super::error::{Error, ErrorKind};
+use super::extended;
 use super::launch::Launch;
 use super::module::{Item, Loaded};
 
@@ -37,6 +38,8 @@ pub fn argument<T>(value: &T) -> *mut c_void {
 pub struct Function {
     pub raw: sys::CUfunction,
     pub limits: Limits,
+    /// The architecture that its image was compiled for: 90 for `compute_90`.
+    arch: u32,
     /// The dynamic shared memory that the driver allows so far.
     allowed_shared: AtomicU32,
     item: &'static Item,
@@ -68,7 +71,8 @@ impl Function {
                 max_dynamic_shared: module.gpu.shared.saturating_sub(static_shared),
             };
             let allowed_shared = read(A::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into();
-            Ok(Self { raw, limits, allowed_shared, item, module: Arc::clone(module) })
+            let arch = read(A::CU_FUNC_ATTRIBUTE_PTX_VERSION)?;
+            Ok(Self { raw, limits, arch, allowed_shared, item, module: Arc::clone(module) })
         })
     }
 
@@ -102,7 +106,9 @@ impl Function {
         let (raw, arguments) = (self.raw, arguments.as_mut_ptr());
         // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
         let result = unsafe {
-            if launch.cooperative {
+            if launch.dependent || matches!(launch.cluster, Some(_)) {
+                return self.launch_extended(stream, launch, arguments);
+            } else if launch.cooperative {
                 sys::cuLaunchCooperativeKernel(
                     raw, gx, gy, gz, bx, by, bz, shared, stream, arguments,
                 )
@@ -112,6 +118,26 @@ impl Function {
             }
         };
         if result as u32 == 0 { Ok(()) } else { Err(self.failed(Failure(result), &launch)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for `launch`, whose checks have passed.
+    unsafe fn launch_extended(
+        &self,
+        stream: sys::CUstream,
+        mut launch: Launch,
+        arguments: *mut *mut c_void,
+    ) -> Result<(), Error> {
+        // Code for an older architecture cannot wait for the previous kernel, even on a new GPU.
+        launch.dependent &= self.arch >= 90;
+        launch.cluster = launch.cluster.filter(|size| self.arch >= 90 || *size != [1; 3]);
+        if let Some(reason) = self.broken_cluster(&launch).filter(|_| launch.cluster.is_some()) {
+            return Err(self.past_limit(reason));
+        }
+        // SAFETY: the caller vouches for the arguments, and the cluster divides a grid that fits.
+        status(unsafe { extended::launch(self.raw, stream, &launch, arguments) })
+            .map_err(|failure| self.failed(failure, &launch))
     }
 
     #[inline(always)]
@@ -215,7 +241,7 @@ impl Function {
         let limit = match failure.code() {
             Failure::COOPERATIVE_TOO_LARGE => self.too_many_blocks(launch),
             _ if failure.is_sticky() => None,
-            _ => self.broken_cluster(launch),
+            _ => self.broken_cluster(launch).or_else(|| Self::too_large_cluster(launch)),
         };
         match limit {
             Some(reason) => self.past_limit(reason).with_code(failure.code()),
@@ -237,12 +263,35 @@ impl Function {
     }
 
     fn broken_cluster(&self, launch: &Launch) -> Option<String> {
-        let mut axes = AXES.iter().zip(launch.grid).zip(self.item.cluster?);
-        let ((axis, size), cluster) =
-            axes.find(|((_, size), each)| size % i64::from(*each) != 0)?;
-        Some(format!(
-            "the grid's {axis} dimension is {size}, and its `__cluster_dims__` need a multiple of {cluster}"
-        ))
+        let fixed = self.item.cluster.map(|sizes| sizes.map(i64::from));
+        let (sizes, needs) = match (launch.cluster, fixed) {
+            (Some(_), _) if self.arch < 90 => {
+                let arch = self.arch;
+                return Some(format!(
+                    "clusters need an image for 90 or later, and it runs one for {arch}"
+                ));
+            }
+            (Some(asked), Some(fixed)) if asked != fixed => {
+                return Some(format!(
+                    "the cluster is {asked:?}, and its `__cluster_dims__` are {fixed:?}"
+                ));
+            }
+            (Some(asked), _) => (asked, "the cluster needs"),
+            (None, fixed) => (fixed?, "its `__cluster_dims__` need"),
+        };
+        let mut axes = AXES.iter().zip(launch.grid).zip(sizes);
+        let ((axis, size), each) = axes.find(|((_, size), each)| *each < 1 || size % each != 0)?;
+        Some(match each {
+            1.. => {
+                format!("the grid's {axis} dimension is {size}, and {needs} a multiple of {each}")
+            }
+            _ => format!("the cluster's {axis} dimension is {each}"),
+        })
+    }
+
+    fn too_large_cluster(launch: &Launch) -> Option<String> {
+        let blocks = launch.cluster?.iter().fold(1i64, |all, each| all.saturating_mul(*each));
+        (blocks > 8).then(|| format!("{blocks} blocks per cluster, and GPUs allow 8"))
     }
 }
 

@@ -9,6 +9,8 @@ pub struct Launch {
     pub(super) block: [i64; 3],
     pub(super) shared: i64,
     pub(super) cooperative: bool,
+    pub(super) cluster: Option<[i64; 3]>,
+    pub(super) dependent: bool,
     pub(super) no_elements: bool,
 }
 
@@ -17,7 +19,15 @@ impl Launch {
     #[inline]
     pub fn new(grid: impl Dimensions, block: impl Dimensions) -> Self {
         let (grid, block) = (grid.dimensions(), block.dimensions());
-        Self { grid, block, shared: 0, cooperative: false, no_elements: false }
+        Self {
+            grid,
+            block,
+            shared: 0,
+            cooperative: false,
+            cluster: None,
+            dependent: false,
+            no_elements: false,
+        }
     }
 
     /// Enough blocks of `block` threads to give each of `elements` a thread.
@@ -41,6 +51,23 @@ impl Launch {
     #[must_use]
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }
+    }
+
+    /// Groups the blocks into clusters of this size, which must divide the grid. It needs a GPU of
+    /// capability 9.0 or later.
+    #[inline]
+    #[must_use]
+    pub fn cluster(self, blocks: impl Dimensions) -> Self {
+        Self { cluster: Some(blocks.dimensions()), ..self }
+    }
+
+    /// Programmatic dependent launch: the kernel may start before the stream's previous one ends,
+    /// and must call `cudaGridDependencySynchronize()` before it uses that one's results.
+    /// Where the GPU or the loaded image is older than 9.0, it is a plain launch.
+    #[inline]
+    #[must_use]
+    pub fn programmatic_dependent(self) -> Self {
+        Self { dependent: true, ..self }
     }
 }
 

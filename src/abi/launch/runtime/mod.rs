@@ -7,6 +7,7 @@ mod cust;
 mod driver;
 mod error;
 mod explain;
+mod extended;
 mod function;
 mod half;
 mod launch;
