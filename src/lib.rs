@@ -39,7 +39,7 @@ mod wrapper;
 pub use abi::check::Check;
 pub use abi::launch::Binding;
 pub use arch::{Capability, Image, Version};
-pub use builder::{Build, Built, Source};
+pub use builder::{Build, Built, Source, git_dependency};
 pub use cargo::Cudart;
 pub use error::{Error, Result};
 pub use generate::constant::Constant;

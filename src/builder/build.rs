@@ -29,7 +29,8 @@ impl Build {
         Self::default()
     }
 
-    /// Adds a `.cu` or `.ptx` source. A static library takes `.cu`, `.c` and `.cpp`.
+    /// Adds a `.cu` or `.ptx` source. A static library takes `.cu`, `.c`, `.cpp` and `.S`, and
+    /// objects and archives that are already built.
     ///
     /// `kernels/*.cu` adds a folder's, and `kernels/**/*.cu` those of the folders below it too.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
@@ -45,6 +46,13 @@ impl Build {
     /// Adds a source that has features, flags or defines of its own.
     pub fn source(&mut self, source: Source) -> &mut Self {
         self.0.sources.push(source);
+        self
+    }
+
+    /// Takes files out of what the patterns gave, as in `exclude("*_test.cu")`. Without a `/`, it
+    /// is a name in any folder. A file that is added by its own name stays.
+    pub fn exclude(&mut self, pattern: impl AsRef<Path>) -> &mut Self {
+        self.0.excluded.push(pattern.as_ref().to_string_lossy().into_owned());
         self
     }
 
@@ -94,6 +102,12 @@ impl Build {
         self
     }
 
+    /// Names the crate's own variable for the list, such as `CUDA_ARCH`. Only `CUBUILD_ARCHS` beats it.
+    pub fn archs_variable(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.0.archs_variable = Some(name.as_ref().to_owned());
+        self
+    }
+
     /// Sets the oldest GPU that the code supports, such as 80. Older ones are left out of any list.
     pub fn min_arch(&mut self, capability: u32) -> &mut Self {
         self.0.min_arch = Some(capability);
@@ -109,6 +123,12 @@ impl Build {
     /// Declares a feature that every source uses. See [`Source::requires`].
     pub fn requires(&mut self, feature: impl AsRef<str>) -> &mut Self {
         self.0.features.push(feature.as_ref().to_owned());
+        self
+    }
+
+    /// Declares a feature that every source uses where it can. See [`Source::prefers`].
+    pub fn prefers(&mut self, feature: impl AsRef<str>) -> &mut Self {
+        self.0.preferred.push(feature.as_ref().to_owned());
         self
     }
 
@@ -137,9 +157,23 @@ impl Build {
     }
 
     /// Links one of the toolkit's libraries, such as `cublas` or `cublas_static`.
-    /// `cuda` is the driver's.
+    /// `cuda` is the driver's. `cudnn`, `nccl`, `cusparseLt`, `cutensor` and `nvshmem_host` are also
+    /// looked for outside the toolkit, and bring their headers.
     pub fn link(&mut self, library: impl AsRef<str>) -> &mut Self {
         self.0.libraries.push(library.as_ref().to_owned());
+        self
+    }
+
+    /// Links every object of a static library, even one that nothing calls, such as a kernel that
+    /// registers itself in a constructor.
+    pub fn whole_archive(&mut self, on: bool) -> &mut Self {
+        self.0.whole_archive = on;
+        self
+    }
+
+    /// With `false`, programs are not told the folders of the shared libraries that they link.
+    pub fn rpath(&mut self, on: bool) -> &mut Self {
+        self.0.no_rpath = !on;
         self
     }
 

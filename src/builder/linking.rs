@@ -33,6 +33,7 @@ impl Linked {
         earlier: &[&Self],
         to: &Destination,
         cargo: &CargoFacts,
+        rpath: bool,
         directives: &mut Directives,
     ) -> Result<()> {
         let Self { name, links, audit } = self;
@@ -64,7 +65,10 @@ impl Linked {
         }
         let earlier: Vec<_> = earlier.iter().map(|other| (&*other.name, &other.links)).collect();
         let folder = to.product_folder().join("link");
-        directives.extend(links.ordered(name, &folder, &earlier, calls_earlier, cargo)?);
+        let mut lines = links.ordered(name, &folder, &earlier, calls_earlier, cargo)?;
+        // The run paths are the only arguments for the linker.
+        lines.retain(|line| rpath || !line.starts_with("rustc-link-arg="));
+        directives.extend(lines);
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::git::git_dependency;
 use super::settings::Settings;
 use super::source::{Source, define};
 use crate::abi::check::Check;
@@ -21,6 +22,10 @@ type Setter<T> = fn(&Manifest<'_>, &mut T, &Value<'_>) -> Result<()>;
 
 const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
     ("files", |r, build, v| r.sources(v).map(|sources| build.sources.extend(sources))),
+    ("exclude", |r, build, v| r.texts(v).map(|patterns| build.excluded = patterns)),
+    ("git-dependencies", |r, build, v| {
+        r.items(v).into_iter().try_for_each(|item| r.git_dependency(build, item))
+    }),
     ("include", |r, build, v| {
         r.texts(v).map(|folders| build.includes.extend(folders.iter().map(PathBuf::from)))
     }),
@@ -30,9 +35,11 @@ const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
     ("host-flags", |r, build, v| r.texts(v).map(|flags| build.host_flags = flags)),
     ("std", |r, build, v| r.text(v).map(|text| build.std = Some(text))),
     ("archs", |r, build, v| r.texts(v).map(|list| build.archs = Some(list.join(";")))),
+    ("archs-variable", |r, build, v| r.text(v).map(|name| build.archs_variable = Some(name))),
     ("min-arch", |r, build, v| r.capability(v).map(|number| build.min_arch = Some(number))),
     ("cuda", |r, build, v| r.text(v).map(|text| build.cuda = Some(text))),
     ("requires", |r, build, v| r.texts(v).map(|features| build.features = features)),
+    ("prefers", |r, build, v| r.texts(v).map(|features| build.preferred = features)),
     ("rdc", |r, build, v| r.switch(v).map(|on| build.rdc = on)),
     ("lto", |r, build, v| r.switch(v).map(|on| build.lto = on)),
     ("device-debug", |r, build, v| r.switch(v).map(|on| build.device_debug = on)),
@@ -42,6 +49,8 @@ const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
         r.choice(v, &choices).map(|cudart| build.cudart = cudart)
     }),
     ("link", |r, build, v| r.texts(v).map(|libraries| build.libraries = libraries)),
+    ("whole-archive", |r, build, v| r.switch(v).map(|on| build.whole_archive = on)),
+    ("rpath", |r, build, v| r.switch(v).map(|on| build.no_rpath = !on)),
     ("export-headers", |r, build, v| {
         r.texts(v).map(|paths| build.exported.extend(paths.iter().map(PathBuf::from)))
     }),
@@ -79,10 +88,28 @@ const SOURCE_KEYS: &[(&str, Setter<Source>)] = &[
     ("path", |r, source, v| r.text(v).map(|path| source.path = path.into())),
     ("name", |r, source, v| r.text(v).map(|name| source.name = Some(name))),
     ("requires", |r, source, v| r.texts(v).map(|features| source.features = features)),
+    ("prefers", |r, source, v| r.texts(v).map(|features| source.preferred = features)),
+    ("exclude", |r, source, v| r.texts(v).map(|patterns| source.excluded = patterns)),
     ("optional", |r, source, v| r.switch(v).map(|on| source.optional = on)),
     ("host-api", |r, source, v| r.switch(v).map(|on| source.host_api = on)),
     ("flags", |r, source, v| r.texts(v).map(|flags| source.flags = flags)),
     ("defines", |r, source, v| r.defines(v).map(|defines| source.defines = defines)),
+];
+
+/// A repository, and what the build takes from its checkout.
+#[derive(Default)]
+struct GitDependency {
+    url: String,
+    commit: String,
+    includes: Vec<String>,
+    sources: Vec<Source>,
+}
+
+const GIT_KEYS: &[(&str, Setter<GitDependency>)] = &[
+    ("url", |r, git, v| r.text(v).map(|url| git.url = url)),
+    ("commit", |r, git, v| r.text(v).map(|commit| git.commit = commit)),
+    ("include", |r, git, v| r.texts(v).map(|folders| git.includes = folders)),
+    ("files", |r, git, v| r.sources(v).map(|sources| git.sources = sources)),
 ];
 
 /// The manifest of the package whose script is running.
@@ -212,6 +239,18 @@ impl Manifest<'_> {
             None => self.text(item).map(Source::new),
         };
         self.items(value).into_iter().map(source).collect()
+    }
+
+    fn git_dependency(&self, build: &mut Settings, value: &Value<'_>) -> Result<()> {
+        let git = self.fill(GitDependency::default(), self.table(value)?, GIT_KEYS)?;
+        if git.url.is_empty() || git.commit.is_empty() {
+            return Err(self.error(value.span(), "a git dependency needs `url` and `commit`"));
+        }
+        let checkout = git_dependency(&git.url, &git.commit)?;
+        build.includes.extend(git.includes.iter().map(|folder| checkout.join(folder)));
+        let inside = |source: Source| Source { path: checkout.join(&source.path), ..source };
+        build.sources.extend(git.sources.into_iter().map(inside));
+        Ok(())
     }
 
     /// `{ A = 1, B = true }`, or `["A=1", "B"]`.

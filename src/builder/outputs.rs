@@ -160,6 +160,7 @@ fn run(
                 Some(_) => Cudart::None,
             },
             others: &settings.libraries,
+            whole_archive: settings.whole_archive,
         };
         let links = wanted.directives(
             &to.product_folder(),
@@ -178,7 +179,7 @@ fn run(
         shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
         let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
         let linked = linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));
-        linked.tell(&others, to, &pipeline.facts.cargo, directives)?;
+        linked.tell(&others, to, &pipeline.facts.cargo, !settings.no_rpath, directives)?;
         if let Some(library) =
             library_in_flags(settings, &pipeline.request.flags).filter(|_| own.is_some())
         {
@@ -196,7 +197,7 @@ fn run(
     };
     produced.messages.iter().for_each(|message| directives.warn(message));
     directives.watch(produced.watched);
-    directives.watch(pipeline.searched.clone());
+    directives.watch(pipeline.expanded.folders.clone());
     directives.watch(settings.includes.iter().cloned());
     for missing in settings.includes.iter().filter(|folder| plan.is_some() && !folder.exists()) {
         let folder = missing.display();

@@ -4,14 +4,26 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::settings::Settings;
 use super::source::Source;
 use crate::error::{Error, Result};
-use crate::util::sort;
+use crate::util::text::{truncate, unwrapped};
+use crate::util::{glob, sort};
 
-/// `sources` with each pattern's files in its place, and the folders that Cargo must watch.
-pub(super) fn expand(sources: &[Source], base: &Path) -> Result<(Vec<Source>, Vec<PathBuf>)> {
+/// A crate's sources, with each pattern's files in its place.
+#[derive(Debug, Default)]
+pub(super) struct Expanded {
+    pub sources: Vec<Source>,
+    /// The folders where a new file would be a source.
+    pub folders: Vec<PathBuf>,
+    pub notes: Vec<String>,
+}
+
+pub(super) fn expand(settings: &Settings, base: &Path) -> Result<Expanded> {
     let (mut expanded, mut folders) = (Vec::new(), Vec::new());
-    for source in sources {
+    let own = settings.sources.iter().flat_map(|source| &source.excluded);
+    let mut unused: Vec<&String> = settings.excluded.iter().chain(own).collect();
+    for source in &settings.sources {
         let path = &source.path;
         if !path.to_string_lossy().contains('*') || base.join(path).exists() {
             expanded.push(source.clone());
@@ -39,16 +51,40 @@ pub(super) fn expand(sources: &[Source], base: &Path) -> Result<(Vec<Source>, Ve
         if files.is_empty() {
             return Err(refuse("matches no file").detail("looked from", base.display()));
         }
+        for pattern in settings.excluded.iter().chain(&source.excluded) {
+            unused.retain(|it| {
+                *it != pattern || !files.iter().any(|file| excludes(it, base, folder, file))
+            });
+        }
+        let patterns = || settings.excluded.iter().chain(&source.excluded);
+        files.retain(|file| !patterns().any(|pattern| excludes(pattern, base, folder, file)));
         sort::all(&mut files);
         expanded.extend(files.into_iter().map(|path| Source { path, ..source.clone() }));
         folders.push(folder.to_owned());
     }
-    Ok((expanded, folders))
+    let note = |pattern: &&String| {
+        format!(
+            "`exclude(\"{}\")` matches none of the files that a pattern gave",
+            truncate(pattern)
+        )
+    };
+    Ok(Expanded { sources: expanded, folders, notes: unused.iter().map(note).collect() })
+}
+
+/// Whether `pattern` takes out a `file` that was found in `folder`.
+fn excludes(pattern: &str, base: &Path, folder: &Path, file: &Path) -> bool {
+    let (pattern, folder) = (unwrapped(pattern), base.join(folder));
+    let file = &*base.join(file).to_string_lossy().into_owned();
+    match pattern.trim_end_matches('/') {
+        "" => false,
+        name if !name.contains(['/', '\\']) => glob::covers(&format!("./**/{name}"), &folder, file),
+        _ => glob::covers(pattern, base, file) || glob::covers(pattern, &folder, file),
+    }
 }
 
 /// Refuses a build whose patterns no longer give the sources that it `compiled`.
-pub(super) fn check_unchanged(sources: &[Source], base: &Path, compiled: &[Source]) -> Result<()> {
-    let (current, _) = expand(sources, base)?;
+pub(super) fn check_unchanged(settings: &Settings, base: &Path, compiled: &[Source]) -> Result<()> {
+    let current = expand(settings, base)?.sources;
     let now: HashSet<&PathBuf> = current.iter().map(|source| &source.path).collect();
     let then: HashSet<&PathBuf> = compiled.iter().map(|source| &source.path).collect();
     let Some(path) = now.symmetric_difference(&then).min() else { return Ok(()) };

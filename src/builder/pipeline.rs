@@ -2,7 +2,6 @@
 //! `Build` and the command line both start here, and go on with `publish::produce`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::flags::AllFlags;
@@ -12,6 +11,7 @@ use super::{pattern, request};
 use crate::abi::check::{Allowances, Check};
 use crate::analyze::Wanted;
 use crate::arch::Gencode;
+use crate::compile::HostKind;
 use crate::detect::{Facts, Given, Machine, Variable};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
@@ -35,10 +35,10 @@ pub struct Options {
 pub struct Pipeline<'a> {
     pub(super) settings: &'a Settings,
     pub(super) sources: Vec<(Source, Name)>,
-    /// The folders where a new file would be a source.
-    pub(super) searched: Vec<PathBuf>,
+    /// The objects, archives and assembly files.
+    pub(super) host_inputs: Vec<Source>,
     /// The sources as the patterns gave them, repeats and all.
-    pub(super) expanded: Vec<Source>,
+    pub(super) expanded: pattern::Expanded,
     /// What the compilers read or looked for.
     pub(super) watched: Mutex<BTreeSet<String>>,
     pub(super) given: Given,
@@ -61,27 +61,35 @@ impl<'a> Pipeline<'a> {
             facts.variables.lists.insert(0, Variable { name: "--archs".to_owned(), value });
         }
         facts.cargo.jobs = options.jobs.unwrap_or(facts.cargo.jobs).max(1);
-        let (expanded, searched) = pattern::expand(&settings.sources, &facts.cargo.current_dir)?;
-        let sources = request::named_sources(settings, &expanded)?;
+        let expanded = pattern::expand(settings, &facts.cargo.current_dir)?;
+        let (host_inputs, sources): (Vec<Source>, Vec<Source>) =
+            expanded.sources.iter().cloned().partition(|it| HostKind::of(&it.path).is_some());
+        let sources = request::named_sources(settings, &sources)?;
         let of_sources = sources.iter().map(|(source, _)| source);
         let flags = AllFlags::read(&settings.flags, &settings.host_flags, of_sources, &facts)?;
         let request = request::request(settings, output, &sources, &flags)?;
         let given =
             Given { host_compiler: request.flags.host_compiler.clone(), ..options.given.clone() };
         let watched = Mutex::default();
-        Ok(Self { settings, sources, searched, expanded, watched, given, flags, facts, request })
+        Ok(Self { settings, sources, host_inputs, expanded, watched, given, flags, facts, request })
     }
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.
     pub fn detect(&mut self, machine: &dyn Machine, every: bool) -> Result<()> {
+        if let Some(name) = &self.settings.archs_variable {
+            self.facts.add_list(machine, name)?;
+        }
         let request = &self.request;
         self.facts
-            .complete(machine, &self.given, &|facts| !every && plan::is_settled(request, facts))
+            .complete(machine, &self.given, &|facts| !every && plan::is_settled(request, facts))?;
+        self.facts.find_externals(machine, &self.settings.libraries)
     }
 
     /// Chooses the toolkit and the images.
     pub fn plan(&self) -> Result<Plan> {
-        plan::plan(&self.request, &self.facts)
+        let mut plan = plan::plan(&self.request, &self.facts)?;
+        plan.0.notes.extend(self.expanded.notes.iter().cloned());
+        Ok(plan)
     }
 
     /// The target header of a source that is built with `pairs`.
@@ -109,7 +117,7 @@ impl<'a> Pipeline<'a> {
         let refuse = |why: &str| Error::new(format!("`{}` {why}", file.path.display()));
         match (language, self.request.output) {
             (None, _) => Err(refuse("is not a source that cubuild knows")
-                .hint("sources end in `.cu`, `.ptx`, `.c`, `.cpp`, `.cc` or `.cxx`; headers are found by `#include`")
+                .hint("sources end in `.cu`, `.ptx`, `.c`, `.cpp`, `.cc`, `.cxx` or `.S`; headers are found by `#include`")
                 .hint("the flag `-x cu` compiles any file as CUDA")),
             (Some(Language::Ptx), Output::Library) => {
                 Err(refuse("is PTX, which has no host code to link").hint("make a `fatbin` of it"))

@@ -29,9 +29,9 @@ pub fn produce(
     let analyzer = Analyzer::new(pipeline.wanted()?);
     let compiled = compile::compile(&job, &analyzer);
     pattern::check_unchanged(
-        &pipeline.settings.sources,
+        pipeline.settings,
         &pipeline.facts.cargo.current_dir,
-        &pipeline.expanded,
+        &pipeline.expanded.sources,
     )?;
     let compiled = compiled.map_err(|error| experiments::diagnose(pipeline, plan, &job, error))?;
     publish(pipeline, plan, &job, compiled, &analyzer.take_analyses(), to)

@@ -141,9 +141,15 @@ pub(super) fn request(
             }
         }
         (flags.rdc, flags.lto) = (flags.rdc || own.rdc, flags.lto || own.lto);
-        let features = features(&source.features)
-            .map_err(|error| error.detail("needed by", path.display()))?;
-        files.push(FileRequest { path, features, optional: source.optional, flags: own });
+        let parse = |names| features(names).map_err(|it| it.detail("needed by", path.display()));
+        let (features, preferred) = (parse(&source.features)?, parse(&source.preferred)?);
+        files.push(FileRequest {
+            path,
+            features,
+            preferred,
+            optional: source.optional,
+            flags: own,
+        });
     }
     flags.lto |= settings.lto;
     flags.rdc |= settings.rdc || flags.lto;
@@ -165,6 +171,7 @@ pub(super) fn request(
         min_arch: settings.min_arch.map(min_arch).transpose()?,
         cuda: settings.cuda.as_deref().map(requirement).transpose()?,
         features: features(&settings.features)?,
+        preferred: features(&settings.preferred)?,
         flags,
         files,
     })

@@ -18,6 +18,8 @@ pub struct Source {
     pub(super) path: PathBuf,
     pub(super) name: Option<String>,
     pub(super) features: Vec<String>,
+    pub(super) preferred: Vec<String>,
+    pub(super) excluded: Vec<String>,
     pub(super) optional: bool,
     pub(super) host_api: bool,
     pub(super) flags: Vec<String>,
@@ -27,11 +29,13 @@ pub struct Source {
 impl Source {
     /// A source with no settings yet.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        let (features, flags, defines) = Default::default();
+        let (features, preferred, excluded, flags, defines) = Default::default();
         Self {
             path: path.as_ref().to_owned(),
             name: None,
             features,
+            preferred,
+            excluded,
             optional: false,
             host_api: true,
             flags,
@@ -50,6 +54,21 @@ impl Source {
     /// It is built for the targets that have the feature, each with the suffix that this needs.
     pub fn requires(mut self, feature: impl AsRef<str>) -> Self {
         self.features.push(feature.as_ref().to_owned());
+        self
+    }
+
+    /// Declares that it has a fast path under `#if CUBUILD_HAS(feature)`, and a fallback.
+    ///
+    /// It is built for every target, with a suffix where that gives the feature: `80;90;120` with
+    /// `wgmma` is 80, 90a and 120.
+    pub fn prefers(mut self, feature: impl AsRef<str>) -> Self {
+        self.preferred.push(feature.as_ref().to_owned());
+        self
+    }
+
+    /// Takes files out of this pattern alone. See [`Build::exclude`](crate::Build::exclude).
+    pub fn exclude(mut self, pattern: impl AsRef<Path>) -> Self {
+        self.excluded.push(pattern.as_ref().to_string_lossy().into_owned());
         self
     }
 

@@ -6,8 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::pipeline::Pipeline;
+use super::source::Source;
 use crate::arch::Gencode;
-use crate::compile::{Job, Unit};
+use crate::compile::{HostInput, HostKind, Job, Unit};
 use crate::detect::{Family, HostCompiler};
 use crate::error::{Error, Result};
 use crate::nvcc::command_line::Arg;
@@ -69,14 +70,13 @@ pub(super) fn job<'b>(
             .archiver
             .clone()
             .map_or(host.archiver.clone(), |it| vec![it]),
-        includes: pipeline
-            .settings
-            .includes
-            .iter()
+        includes: (pipeline.settings.includes.iter())
+            .chain(toolkit.externals.iter().filter(|it| !it.is_systems()).map(|it| &it.include))
             .map(|folder| argument(folder))
             .collect::<Result<_>>()?,
         headers,
         units,
+        host_inputs: host_inputs(pipeline, host)?,
         needs_ptx: pipeline.wants_launchers()?,
         observe_only: false,
         // Cargo forbids a script to write in its package.
@@ -96,7 +96,7 @@ pub(super) fn job<'b>(
 
 /// Refuses sources that are missing or cannot go into the output, before any time is spent.
 pub fn check_sources(pipeline: &Pipeline<'_>) -> Result<()> {
-    if pipeline.sources.is_empty() {
+    if pipeline.sources.is_empty() && pipeline.host_inputs.is_empty() {
         return Err(Error::new("there is no source to compile")
             .hint("add one with `file(\"kernels/name.cu\")`"));
     }
@@ -105,7 +105,41 @@ pub fn check_sources(pipeline: &Pipeline<'_>) -> Result<()> {
         check_readable(&source.path, &pipeline.facts.cargo.current_dir)?;
         pipeline.language(index)?;
     }
+    for input in &pipeline.host_inputs {
+        let (path, defines) = (&input.path, input.defines.clone());
+        check_readable(path, &pipeline.facts.cargo.current_dir)?;
+        let refuse = |why: &str| Error::new(format!("`{}` {why}", path.display()));
+        if pipeline.request.output != Output::Library {
+            return Err(refuse("is host code, and a module holds none").hint("make a `static_lib`"));
+        }
+        if *input != (Source { defines, excluded: input.excluded.clone(), ..Source::new(path) }) {
+            return Err(refuse(
+                "is not compiled by nvcc, so of its own settings only `define` could apply",
+            )
+            .hint("`host_flag` reaches the assembler"));
+        }
+    }
     Ok(())
+}
+
+fn host_inputs(pipeline: &Pipeline<'_>, host: &HostCompiler) -> Result<Vec<HostInput>> {
+    let mut inputs: Vec<HostInput> = Vec::new();
+    for source in &pipeline.host_inputs {
+        let (path, Some(kind)) = (argument(&source.path)?, HostKind::of(&source.path)) else {
+            continue;
+        };
+        if kind == HostKind::Assembly && host.family == Family::Msvc {
+            return Err(Error::new(format!("MSVC cannot assemble `{path}`"))
+                .hint("assemble it with the crate `cc` or with ml64, and add the object"));
+        }
+        let mut flags = host_flags(pipeline, Language::C, host, &pipeline.facts.cargo.opt_level);
+        let defines = pipeline.settings.defines.iter().chain(&source.defines);
+        flags.extend(defines.map(|define| format!("-D{}", define.trim_end())));
+        if !inputs.iter().any(|other| other.path == path && other.flags == flags) {
+            inputs.push(HostInput { path, kind, flags });
+        }
+    }
+    Ok(inputs)
 }
 
 fn unit(

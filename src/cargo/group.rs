@@ -6,6 +6,7 @@
 
 use std::path::Path;
 
+use super::link::WHOLE_ARCHIVE;
 use crate::detect::CargoFacts;
 use crate::error::Result;
 use crate::util::files;
@@ -49,7 +50,9 @@ impl Links {
         cargo: &CargoFacts,
     ) -> Result<Vec<String>> {
         let mut lines = self.directives.clone();
-        let is_archive_of = |name: &str, spec: &str| spec.strip_prefix("static=") == Some(name);
+        let is_archive_of = |name: &str, spec: &str| {
+            spec.strip_suffix(name).is_some_and(|kind| ["static=", WHOLE_ARCHIVE].contains(&kind))
+        };
         // rustc moves a library that is named again to the end.
         let stays_behind = |(other, links): &(&str, &Self)| {
             let is_moved = |spec: &str| !spec.contains(':') && self.specs().any(|own| own == spec);

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use super::driver;
 use crate::compile::DriverLibrary;
 use crate::detect::components::Component;
-use crate::detect::{CargoFacts, Toolkit};
+use crate::detect::{CargoFacts, External, Toolkit};
 use crate::error::{Error, Result};
 use crate::plan::GET_CUBUILD;
+use crate::util::files;
 use crate::util::text::{join, nearest, truncate, unwrapped};
 
 /// What the toolkit's static libraries call in turn.
@@ -24,6 +25,9 @@ const NEEDS: [(&str, &str); 7] = [
     ("nvrtc_static", "nvrtc-builtins_static nvptxcompiler_static"),
     ("nvJitLink_static", "nvptxcompiler_static"),
 ];
+
+/// The kind of a static library that is linked with all its objects.
+pub(super) const WHOLE_ARCHIVE: &str = "static:+whole-archive=";
 
 /// How a static library gets the CUDA runtime.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +53,8 @@ pub struct Libraries<'a> {
     pub cudart: Cudart,
     /// The toolkit's libraries that the crate names.
     pub others: &'a [String],
+    /// Whether all of the static library is linked.
+    pub whole_archive: bool,
 }
 
 impl Libraries<'_> {
@@ -63,7 +69,8 @@ impl Libraries<'_> {
         let mut linker = Linker { folder, toolkit, cargo, lines: Vec::new() };
         if let Some(name) = self.own {
             linker.add(format!("rustc-link-search=native={}", folder.display()));
-            linker.add(format!("rustc-link-lib=static={name}"));
+            let kind = if self.whole_archive { WHOLE_ARCHIVE } else { "static=" };
+            linker.add(format!("rustc-link-lib={kind}{name}"));
         }
         let others: Vec<String> = self.others.iter().map(|typed| linker.name_of(typed)).collect();
         for name in &others {
@@ -137,7 +144,9 @@ impl Linker<'_> {
         match name.to_ascii_lowercase().as_str() {
             "cuda" => "cuda".to_owned(),
             "nvml" | "nvidia-ml" => if self.is_windows() { "nvml" } else { "nvidia-ml" }.to_owned(),
-            _ => (self.toolkit.lib.iter().flat_map(|folder| file_names(folder)))
+            _ => (self.toolkit.external(name).map(|found| &found.lib).into_iter())
+                .chain(&self.toolkit.lib)
+                .flat_map(|folder| file_names(folder))
                 .filter(|file| !has_version || file.ends_with(typed))
                 .map(|file| bare(&file).to_owned())
                 .find(|found| found.eq_ignore_ascii_case(name))
@@ -156,6 +165,9 @@ impl Linker<'_> {
     }
 
     fn link(&mut self, name: &str) -> Result<()> {
+        if let Some(external) = self.toolkit.external(name) {
+            return self.link_external(name, external);
+        }
         // Only the driver's libraries may come from the stubs: those are never the ones that run.
         let of_driver = DriverLibrary::named(name);
         let is_drivers = of_driver.is_some();
@@ -174,11 +186,38 @@ impl Linker<'_> {
             return Err(self.missing(name, &folders));
         };
         self.add(format!("rustc-link-search=native={}", folder.display()));
-        let is_loaded = spec.starts_with("dylib")
-            && !is_drivers
-            && !self.is_windows()
-            && !self.cargo.is_cross();
-        if is_loaded {
+        self.add_library(&spec, Some(folder).filter(|_| !is_drivers));
+        Ok(())
+    }
+
+    /// Its folder may hold another toolkit's runtime, or a whole environment, so the linker is
+    /// shown this one file alone.
+    fn link_external(&mut self, name: &str, external: &External) -> Result<()> {
+        let lib = &external.lib;
+        let spec =
+            self.spec_in(lib, name).ok_or_else(|| self.missing(name, std::slice::from_ref(lib)))?;
+        let mut shown = lib.clone();
+        if !self.is_windows() {
+            let file = match spec.split_once('=') {
+                Some((kind, file)) if kind.contains("+verbatim") => file.to_owned(),
+                Some(("dylib", _)) => format!("lib{name}.so"),
+                _ => format!("lib{name}.a"),
+            };
+            shown = self.folder.join("link").join(name);
+            let _ = fs::remove_dir_all(&shown);
+            files::create_folder(&shown)?;
+            files::link(&lib.join(&file), &shown.join(&file))?;
+        }
+        // The toolkit may have a copy too.
+        self.lines.insert(0, format!("rustc-link-search=native={}", shown.display()));
+        self.add_library(&spec, Some(lib).filter(|_| !external.is_systems()));
+        Ok(())
+    }
+
+    /// The program loads a shared library from `run_path`.
+    fn add_library(&mut self, spec: &str, run_path: Option<&PathBuf>) {
+        let is_loaded = spec.starts_with("dylib") && !self.is_windows() && !self.cargo.is_cross();
+        if let Some(folder) = run_path.filter(|_| is_loaded) {
             // `-Wl,` would split the path at its commas.
             self.lines.extend(
                 ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]
@@ -186,7 +225,6 @@ impl Linker<'_> {
             );
         }
         self.add(format!("rustc-link-lib={spec}"));
-        Ok(())
     }
 
     fn spec_in(&self, folder: &Path, name: &str) -> Option<String> {
@@ -211,6 +249,9 @@ impl Linker<'_> {
 
     fn missing(&self, name: &str, folders: &[PathBuf]) -> Error {
         let cuda = self.toolkit.version();
+        if let Some(part) = Component::external_with_file(name) {
+            return self.missing_external(name, part);
+        }
         let error = Error::new(format!(
             "CUDA {cuda} has no library `{}` for {}",
             truncate(name),
@@ -239,12 +280,15 @@ impl Linker<'_> {
             }
             (_, Some(part)) => format!(" --with {}", part.name),
             (_, None) => {
-                // cuDNN and NCCL are close to several, and are none of them.
+                // Other libraries' names are close to several, and are none of them.
                 let starts_alike = |meant: &&str| meant.get(..3) == name.to_lowercase().get(..3);
-                let meant = nearest(name, Component::libraries().map(|part| part.name));
+                let meant = nearest(
+                    name,
+                    Component::libraries().chain(Component::externals()).map(|part| part.name),
+                );
                 return error.hint(match meant.filter(starts_alike) {
                     Some(meant) => format!("did you mean `{meant}`?"),
-                    None => "`link` is for the toolkit's libraries; for others, print `cargo::rustc-link-lib`".to_owned(),
+                    None => "`link` is for NVIDIA's libraries; for others, print `cargo::rustc-link-lib`".to_owned(),
                 });
             }
         };
@@ -254,6 +298,30 @@ impl Linker<'_> {
         error
             .hint(format!("`cubuild toolkit install {cuda}{part}` gives a toolkit that has it"))
             .hint(GET_CUBUILD)
+    }
+
+    fn missing_external(&self, name: &str, part: &Component) -> Error {
+        let error = Error::new(format!("the library `{}` was not found", truncate(name)));
+        if part.name == "cutlass" {
+            return error.hint("CUTLASS is headers alone: link nothing");
+        }
+        let (cuda, variable) = (self.toolkit.version(), part.root_variable());
+        let error = match self.toolkit.external(name) {
+            Some(found) => error.detail("looked in", found.lib.display()),
+            None => error
+                .detail(
+                    "looked in",
+                    "the toolkit, the active conda or Python environment, and the system",
+                )
+                .hint(format!(
+                    "`cubuild toolkit install {cuda} --with {}` gives a toolkit that has it",
+                    part.name
+                ))
+                .hint(GET_CUBUILD),
+        };
+        error.hint(format!(
+            "to use another copy, set {variable} to the folder that holds its `include` and `lib`"
+        ))
     }
 }
 

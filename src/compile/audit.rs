@@ -5,11 +5,13 @@ use std::path::Path;
 
 use super::compilation::Compilation;
 use super::context::Context;
+use super::host_inputs::Member;
 use crate::cache::Digest;
 use crate::nvcc::intermediates;
 use crate::plan::Output;
 use crate::symbols::variables::{self, Variable};
 use crate::symbols::{Archive, Audit};
+use crate::util::files;
 
 /// What the audit needs of a source's intermediate files.
 pub struct Source {
@@ -31,20 +33,24 @@ impl Source {
     }
 }
 
-/// `library` is the archive, if there is one, and its members in the order of `sources`.
+/// `library` is the archive, if there is one, and its members in the order of `sources` and `given`.
 pub fn run(
     context: &Context<'_>,
     sources: &[Source],
+    given: &[Member<'_>],
     library: Option<(&Path, &[String])>,
 ) -> Audit {
     let job = context.job;
     let paths = || job.units.iter().map(|unit| unit.source.as_str());
     let mut audit = library.map_or_else(Audit::default, |(path, members)| {
         let objects = sources.iter().filter_map(|source| Some(source.object?.to_string()));
+        let digest = |member: &Member<'_>| files::digest(&context.scratch.join(&member.name));
+        let objects = objects.chain(given.iter().filter_map(digest).map(|it| it.to_string()));
+        let inputs = paths().chain(given.iter().map(|member| member.input.path.as_str()));
         let tools = [context.host_identity(), &job.toolkit.nvcc.build].map(str::to_owned);
         let archive = Archive {
             path,
-            members: members.iter().map(String::as_str).zip(paths()).collect(),
+            members: members.iter().map(String::as_str).zip(inputs).collect(),
             identity: objects.chain(tools).collect(),
             toolkit: job.toolkit,
             host: job.host,

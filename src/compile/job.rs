@@ -33,6 +33,8 @@ pub struct Job<'a> {
     /// The texts of `<cubuild/target.h>`: one for each set of images.
     pub headers: Vec<String>,
     pub units: Vec<Unit>,
+    /// What else goes into a static library.
+    pub host_inputs: Vec<HostInput>,
     /// Whether each device pass is to leave PTX, which LTO alone does not.
     pub needs_ptx: bool,
     /// Whether only the observer's results are wanted, so that the sources need not link.
@@ -131,5 +133,34 @@ impl Unit {
     /// Whether a flag or a define passes `test`, as the text of a source might.
     pub fn any_flag(&self, test: fn(&[u8]) -> bool) -> bool {
         self.all_host_flags().iter().chain(&self.defines).any(|flag| test(flag.as_bytes()))
+    }
+}
+
+/// A file for a static library that nvcc has no part in.
+#[derive(Clone, Debug)]
+pub struct HostInput {
+    /// Its path as the user gave it.
+    pub path: String,
+    pub kind: HostKind,
+    /// For assembly: the host compiler's flags and defines.
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostKind {
+    Object,
+    Archive,
+    Assembly,
+}
+
+impl HostKind {
+    /// The kind that a file's extension stands for.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "o" | "obj" => Some(Self::Object),
+            "a" | "lib" => Some(Self::Archive),
+            "S" | "s" => Some(Self::Assembly),
+            _ => None,
+        }
     }
 }

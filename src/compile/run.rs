@@ -8,11 +8,11 @@ use std::sync::{Arc, OnceLock};
 use super::audit::{self, Source};
 use super::compilation::Compilation;
 use super::context::Context;
-use super::job::Job;
+use super::job::{HostKind, Job};
 use super::observer::Observer;
 use super::recipe::Recipe;
 use super::workdir::Workdir;
-use super::{archive, device_link, tasks};
+use super::{archive, device_link, host_inputs, tasks};
 use crate::cache::{Edits, History};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
@@ -112,8 +112,13 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
         return Ok((Vec::new(), messages, Audit::default()));
     }
     let on_device = made.iter().zip(&job.units).filter(|(_, unit)| unit.language.is_device());
-    let on_device: Vec<String> = on_device.flat_map(|(names, _)| names.clone()).collect();
+    let mut on_device: Vec<String> = on_device.flat_map(|(names, _)| names.clone()).collect();
+    let members = host_inputs::members(context, &mut messages)?;
+    // An object may hold relocatable device code.
+    let given = members.iter().filter(|member| member.input.kind != HostKind::Assembly);
+    on_device.extend(given.map(|member| member.name.clone()));
     let mut names = made.concat();
+    names.extend(members.iter().map(|member| member.name.clone()));
     let place = |name: &String| context.scratch.join(name);
     let mut products: Products = names.iter().map(|name| (name.clone(), place(name))).collect();
     if job.rdc && !on_device.is_empty() {
@@ -127,7 +132,7 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
         products = vec![archive::make(context, &names)?];
         library = Some(&*products[0].1);
     }
-    let audit = audit::run(context, &audited, library.map(|path| (path, &*names)));
+    let audit = audit::run(context, &audited, &members, library.map(|path| (path, &*names)));
     // A shared header's warning comes from every source.
     let mut seen = HashSet::new();
     messages.retain(|message| seen.insert(message.clone()));

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use super::cargo::CargoFacts;
+use super::components::Component;
+use super::external::{self, Beside};
 use super::gpu::Gpus;
 use super::host;
 use super::machine::{Machine, Probe};
@@ -11,6 +13,7 @@ use super::search::{self, Origin};
 use super::toolkit::{self, Toolkit};
 use super::variables::{Given, Variables};
 use crate::error::Result;
+use crate::util::text::unwrapped;
 
 /// Everything that planning and compiling know about the machine.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +54,40 @@ impl Facts {
             consulted: reader.consulted(),
             ..Self::default()
         })
+    }
+
+    /// Reads a crate's own variable for the list.
+    pub fn add_list(&mut self, machine: &dyn Machine, name: &str) -> Result<()> {
+        let reader = Reader::new(machine);
+        self.variables.add_list(&reader, name)?;
+        self.consulted.extend(reader.consulted());
+        Ok(())
+    }
+
+    /// Finds, for each toolkit, those of `libraries` that come apart from it.
+    pub fn find_externals(&mut self, machine: &dyn Machine, libraries: &[String]) -> Result<()> {
+        let reader = Reader::new(machine);
+        let is_linked = |part: &&Component| {
+            libraries
+                .iter()
+                .any(|name| Component::external_with_file(unwrapped(name)) == Some(part))
+        };
+        for component in Component::externals().filter(is_linked) {
+            for toolkit in self.candidates.iter_mut().flat_map(|it| &mut it.toolkit) {
+                let Toolkit { root, include, lib, .. } = &*toolkit;
+                let found = external::find(
+                    &reader,
+                    component,
+                    &Beside { root, include, lib },
+                    &self.cargo,
+                )?;
+                let header = component.header().unwrap_or_default();
+                toolkit.watch.extend(found.iter().map(|found| found.include.join(header)));
+                toolkit.externals.extend(found);
+            }
+        }
+        self.consulted.extend(reader.consulted());
+        Ok(())
     }
 
     /// Finds the GPUs, then examines one toolkit after another until the facts are `enough`.

@@ -2,6 +2,7 @@
 
 mod cargo;
 pub mod components;
+mod external;
 mod facts;
 #[cfg(test)]
 pub(crate) mod fake;
@@ -21,6 +22,7 @@ mod toolkit;
 mod variables;
 
 pub use cargo::CargoFacts;
+pub use external::External;
 pub use facts::{Candidate, Facts};
 pub use gpu::Gpus;
 pub use host::{Family, HostCompiler};
@@ -29,4 +31,4 @@ pub use reader::Reader;
 pub use search::Origin;
 pub use system::{System, jobserver};
 pub use toolkit::{Stage, Toolkit, examine_ptxas};
-pub use variables::{Given, Variable, home};
+pub use variables::{GitVariables, Given, Variable, home};

@@ -10,7 +10,7 @@ use crate::util::sort;
 
 const NVCC_VARIABLES: [&str; 3] = ["CUBUILD_NVCC", "NVCC", "CUDACXX"];
 const ROOT_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"];
-const ENVIRONMENT_VARIABLES: [&str; 2] = ["CONDA_PREFIX", "VIRTUAL_ENV"];
+pub(super) const ENVIRONMENT_VARIABLES: [&str; 2] = ["CONDA_PREFIX", "VIRTUAL_ENV"];
 
 /// Toolkit roots. A `*` stands for the rest of a folder's name.
 const USUAL_ROOTS: [&str; 7] = [
@@ -124,7 +124,7 @@ fn named(reader: &Reader<'_>) -> Result<Option<(PathBuf, Origin)>> {
     Ok(None)
 }
 
-fn expand(reader: &Reader<'_>, base: &str, pattern: &str) -> Vec<PathBuf> {
+pub(super) fn expand(reader: &Reader<'_>, base: &str, pattern: &str) -> Vec<PathBuf> {
     let start = if pattern.starts_with('/') { "/" } else { base };
     let mut paths = vec![PathBuf::from(start)];
     for part in pattern.split('/').filter(|part| !part.is_empty()) {

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::cargo::CargoFacts;
+use super::components::Component;
+use super::external::External;
 use super::host::{self, HostCompiler};
 use super::machine::{FileType, Probe};
 use super::reader::Reader;
@@ -57,12 +59,21 @@ pub struct Toolkit {
     /// What Cargo must watch to see it upgraded or swapped.
     #[cfg_attr(feature = "cli", serde(skip))]
     pub watch: Vec<PathBuf>,
+    /// The libraries that the crate links, and that were found outside it.
+    #[cfg_attr(feature = "cli", serde(skip))]
+    pub externals: Vec<External>,
 }
 
 impl Toolkit {
     /// nvcc's release.
     pub fn version(&self) -> Version {
         self.nvcc.version
+    }
+
+    /// The external library that `link(name)` means.
+    pub fn external(&self, name: &str) -> Option<&External> {
+        let component = Component::external_with_file(name)?;
+        self.externals.iter().find(|found| found.component == component)
     }
 
     /// The folder with `bin/nvcc` and the headers. Debian spreads its toolkit over `/usr`.
@@ -154,6 +165,7 @@ pub(super) fn examine(
     watch.extend(host.iter().flat_map(|host| host.installation(reader)));
     watch.extend(include.iter().cloned());
     Ok(Toolkit {
+        externals: Vec::new(),
         lib: layout.lib(profile.paths(reader, "LIBRARIES", "-L"), cargo.is_cross()),
         nvcc,
         front_end,

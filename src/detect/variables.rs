@@ -140,6 +140,43 @@ impl Variables {
             skip: skip.or(docs),
         })
     }
+
+    /// A crate's own variable for the list stands behind cubuild's, and before other tools'.
+    pub(super) fn add_list(&mut self, reader: &Reader<'_>, name: &str) -> Result<()> {
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(Error::new(format!("`{}` cannot name a variable", truncate(name)))
+                .hint("give `archs_variable` the name alone, like `CUDA_ARCH`"));
+        }
+        let is_ours = |list: &&Variable| list.name == LISTS[0] || list.name == "--archs";
+        let place = self.lists.iter().take_while(is_ours).count();
+        self.lists.splice(place..place, set_among(reader, &[name])?);
+        Ok(())
+    }
+}
+
+/// What the environment says of one git dependency.
+#[derive(Clone, Debug)]
+pub struct GitVariables {
+    /// The variable that can name a local copy.
+    pub name: String,
+    pub local_copy: Option<PathBuf>,
+    /// Whether `CARGO_NET_OFFLINE` forbids the network.
+    pub offline: bool,
+}
+
+impl GitVariables {
+    /// `repository` is the last part of its URL.
+    pub fn read(machine: &dyn Machine, repository: &str) -> Result<Self> {
+        let reader = Reader::new(machine);
+        let word =
+            repository.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name = format!("CUBUILD_GIT_{word}");
+        Ok(Self {
+            local_copy: reader.path(&name)?.map(|path| reader.current_dir().join(path)),
+            offline: reader.untracked("CARGO_NET_OFFLINE").is_some_and(|value| value == "true"),
+            name,
+        })
+    }
 }
 
 /// The folder for installed toolkits and the cache.

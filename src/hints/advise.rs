@@ -96,7 +96,9 @@ pub(super) fn advise(
                 "declare what the file needs, with `Source::new(..).requires(\"{feature}\")` or `--requires {feature}`: \
                  it is then built for the targets that have it, with the suffix that it needs\n\
                  or include <cubuild/target.h> and guard the code with `#if CUBUILD_HAS({feature})`: \
-                 a later `__CUDA_ARCH__` does not always have an earlier one's instructions{}",
+                 a later `__CUDA_ARCH__` does not always have an earlier one's instructions\n\
+                 with such a guard, `prefers(\"{feature}\")` or `--prefers {feature}` adds the suffix where it helps, \
+                 and keeps the other targets{}",
                 if feature == "FEATURE" { "\n`cubuild features` lists the names" } else { "" }
             ),
             Cause::Removed(major, minor, text) => format!("CUDA {major}.{minor} removed {text}"),
@@ -153,7 +155,8 @@ fn lacks_header(error: Error, header: &str, cuda: Version, has: &dyn Fn(&str) ->
 }
 
 fn lacks_component(error: Error, header: &str, cuda: Version, has: &dyn Fn(&str) -> bool) -> Error {
-    match Component::with_header(header).filter(|part| !part.header().is_some_and(has)) {
+    let part = Component::with_header(header).or(Component::external_with_file(header));
+    match part.filter(|part| !part.header().is_some_and(has)) {
         Some(Component { name, .. }) => error
             .hint(format!("this toolkit lacks {name}: `cubuild toolkit install {cuda} --with {name}` gives one that has it"))
             .hint(GET_CUBUILD),

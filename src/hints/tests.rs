@@ -87,7 +87,9 @@ fn a_missing_header_names_its_part_for_every_compiler() {
         ("nvToolsExtCuda.h", "<nvtx3/nvToolsExtCuda.h>"),
         ("nvToolsExt.h", "--with nvtx"),
         ("nv/target", "nvidia-cuda-cccl"),
-        ("cusparseLt.h", "add its folder"),
+        ("cusparseLt.h", "--with cusparselt`"),
+        ("cute/tensor.hpp", "--with cutlass`"),
+        ("cufftdx.hpp", "add its folder"),
         ("cublas_utils.h", "add its folder"),
     ] {
         for output in [
@@ -99,7 +101,11 @@ fn a_missing_header_names_its_part_for_every_compiler() {
         ] {
             let said = hints(&output, CUDA_13);
             assert!(said.contains(expected), "{output}\n{said}");
-            assert_eq!(said.contains("--with"), header.contains("nvTools"), "{output}");
+            assert_eq!(
+                said.contains("--with"),
+                header.contains("nvTools") || expected.contains("--with"),
+                "{output}"
+            );
         }
     }
 }

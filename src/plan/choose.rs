@@ -3,7 +3,8 @@
 use super::decisions::{Decisions, Plan};
 use super::list::List;
 use super::request::{Output, Request};
-use super::selection::{Selected, select};
+use super::selected::Selected;
+use super::selection::select;
 use super::{advice, driver};
 use crate::arch::{Capability, Gencode, Image, Version, history};
 use crate::detect::{Candidate, Facts, Origin, Toolkit};
@@ -114,7 +115,7 @@ impl Planner<'_> {
         let mut files = Vec::new();
         for file in &request.files {
             let has_own_archs = !file.flags.pairs.is_empty() || !file.flags.keywords.is_empty();
-            let pairs = if file.features.is_empty() && !has_own_archs {
+            let pairs = if file.features.is_empty() && file.preferred.is_empty() && !has_own_archs {
                 common_pairs.clone()
             } else {
                 gencodes(&select(request, facts, toolkit, list, Some(file), &mut notes)?)

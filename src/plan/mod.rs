@@ -6,7 +6,9 @@ mod decisions;
 mod driver;
 mod features;
 mod list;
+mod preference;
 mod request;
+mod selected;
 mod selection;
 #[cfg(test)]
 mod tests;

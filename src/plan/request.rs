@@ -32,6 +32,8 @@ pub struct Request {
     pub cuda: Option<semver::VersionReq>,
     /// What every file needs.
     pub features: Vec<Feature>,
+    /// What every file uses where it can.
+    pub preferred: Vec<Feature>,
     /// The flags of every file, from the crate and from nvcc's variables.
     pub flags: Flags,
     /// The sources.
@@ -45,6 +47,8 @@ pub struct FileRequest {
     pub path: PathBuf,
     /// What it needs beyond the crate's features.
     pub features: Vec<Feature>,
+    /// What it uses where it can, beyond the crate's.
+    pub preferred: Vec<Feature>,
     /// Whether it is skipped, rather than an error, when no target has its features.
     pub optional: bool,
     /// Its own flags.

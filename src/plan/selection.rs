@@ -2,7 +2,8 @@
 
 use super::list::{List, TORCH};
 use super::request::{FileRequest, Output, Request};
-use super::{advice, driver, features};
+use super::selected::Selected;
+use super::{advice, driver, features, preference};
 use crate::arch::list::{self, Code, Dialect, Entry};
 use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target};
 use crate::detect::{Facts, Toolkit};
@@ -10,17 +11,6 @@ use crate::error::{Error, Result};
 use crate::nvcc::Flags;
 use crate::util::sort;
 use crate::util::text::join;
-
-/// A `-gencode` pair that is to be built.
-#[derive(Clone, Debug)]
-pub struct Selected {
-    pub pair: Gencode,
-    /// The GPU that it is for, which is another chip if the toolkit is older than that GPU.
-    pub serves: Capability,
-    /// Whether the user asked for exactly this, so that it may not be replaced.
-    pub typed: bool,
-    pub reason: String,
-}
 
 /// The pairs of one file, or with `None` those of a file with no needs of its own.
 pub fn select(
@@ -55,6 +45,8 @@ pub fn select(
         let names = selection.names();
         notes.push(format!("{subject} is skipped: no architecture of this build has {names}"));
     }
+    let preferred = [&request.preferred[..], &file.preferred].concat();
+    selection.found = preference::apply(&selection.found, toolkit, features, &preferred);
     selection.fit_output()?;
     selection.resolve_clashes()?;
     selection.found.dedup_by_key(|item| item.pair);

@@ -240,3 +240,37 @@ fn portable_machine_code_reaches_every_chip_that_has_the_feature() {
         }
     }
 }
+
+#[test]
+fn a_preferred_feature_adds_a_suffix_and_loses_no_gpu() {
+    let machines = machines();
+    let images = |facts: &Facts, list: &str, feature: &str| {
+        let planned = plan(facts, Build::new().prefers(feature), Some(list.into()), Output::Fatbin);
+        planned.map(|plan| plan.images().iter().map(Image::to_string).collect::<Vec<_>>())
+    };
+    let machine_code = |list, feature| {
+        let all = images(&machines[4], list, feature).unwrap();
+        all.into_iter().filter(|image| image.starts_with("sm")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(machine_code("80;90;120", "wgmma"), "sm_80 sm_90a sm_120");
+    assert_eq!(machine_code("90;100", "tcgen05"), "sm_90 sm_100f");
+    assert_eq!(machine_code("120", "mma_sparse_nvfp4_block_scale"), "sm_120 sm_120a");
+    assert_eq!(machine_code("80", "wgmma"), "sm_80");
+    for (facts, list) in machines.iter().flat_map(|facts| {
+        ["90", "80;90", "90-virtual", "100;103", "120-real", "portable", "all"]
+            .map(|it| (facts, it))
+    }) {
+        let Ok(plain) = images(facts, list, "baseline") else { continue };
+        let toolkit = facts.candidates[0].toolkit.as_ref().unwrap();
+        for feature in Feature::all() {
+            let with = images(facts, list, feature.name()).unwrap();
+            let known = toolkit.targets.iter().map(|target| target.capability.number());
+            let wanted = known.flat_map(|chip| [(chip, "sm"), (chip, "")]).chain([(130, "")]);
+            for (chip, kind) in wanted {
+                let runs =
+                    |all: &[String]| all.iter().any(|it| it.starts_with(kind) && loads(it, chip));
+                assert_eq!(runs(&with), runs(&plain), "{list} {feature} {chip} {with:?}");
+            }
+        }
+    }
+}

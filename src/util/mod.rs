@@ -2,6 +2,7 @@
 
 pub mod bytes;
 pub mod files;
+pub mod glob;
 pub mod json;
 pub mod markers;
 pub mod memo;

@@ -50,6 +50,7 @@ pub fn run(nvcc: &Path, call: &Call, outputs: &[PathBuf]) -> Result<Ended> {
         let wrapped =
             Wrapped { product, paths, needs_own_id, can_hide_file_names: file_names::can_hide };
         let job = Job {
+            host_inputs: Vec::new(),
             facts: &facts,
             toolkit,
             host,

@@ -25,7 +25,13 @@ fn the_cxx_library_is_the_one_that_is_named() {
     let Facts { mut cargo, candidates, .. } =
         saved::open(path.as_ref(), &Given::default()).unwrap();
     let toolkit = candidates[0].toolkit.as_ref().unwrap();
-    let wanted = Libraries { own: Some("k"), rdc: false, cudart: Cudart::None, others: &[] };
+    let wanted = Libraries {
+        own: Some("k"),
+        rdc: false,
+        cudart: Cudart::None,
+        others: &[],
+        whole_archive: false,
+    };
     for (name, is_static, expected) in [
         (None, false, "stdc++ "),
         (Some("c++"), false, "c++ "),

@@ -6,15 +6,15 @@ use crate::support::{
     Project, Ran, Run, Sandbox, any_toolkit, conda_program, linked_copy, toolkit,
 };
 
-const CALL_ENTRY: &str = "extern \"C\" { fn entry() -> i32; }\nfn main() { println!(\"gives {}\", unsafe { entry() }); }";
+pub const CALL_ENTRY: &str = "extern \"C\" { fn entry() -> i32; }\nfn main() { println!(\"gives {}\", unsafe { entry() }); }";
 const GNU_LD: &str = r#"println!("cargo:rustc-link-arg=-fuse-ld=bfd");"#;
 
-fn library(sandbox: &Sandbox, line: &str) -> Run {
+pub fn library(sandbox: &Sandbox, line: &str) -> Run {
     sandbox.cubuild(&format!("compile --emit lib --archs 80-real -o out {line}"))
 }
 
 /// Links the library into a C++ program that prints `entry()`, and runs that if it links.
-fn run_entry(sandbox: &Sandbox) -> Ran {
+pub fn run_entry(sandbox: &Sandbox) -> Ran {
     let main = "#include <cstdio>\nextern \"C\" int entry();\nint main() { printf(\"gives %d\", entry()); }";
     let plan = sandbox.write("main.cc", main).cubuild("plan --archs 80 --json").ok().json();
     let root = Path::new(plan["toolkit"]["nvcc"].as_str().unwrap()).ancestors().nth(2).unwrap();

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::finding::FindingKind;
-use crate::abi::cxx::plain_path;
 use crate::error::{Error, Result};
+use crate::util::glob;
 use crate::util::text::{join, truncate, unwrapped};
 
 /// Kinds of finding, each with a pattern of files.
@@ -39,40 +39,11 @@ impl Allowances {
         pairs.iter().map(parse).collect::<Result<_>>().map(Self)
     }
 
-    /// Relative paths and patterns start at `base`, but for a pattern that begins with `**`.
     pub fn cover(&self, kind: FindingKind, base: &Path, file: &str) -> bool {
-        let absolute = |path: &str| plain_path(&base.join(path).to_string_lossy());
-        self.0.iter().filter(|(allowed, _)| *allowed == kind).any(|(_, pattern)| {
-            let pattern =
-                if pattern.starts_with("**") { plain_path(pattern) } else { absolute(pattern) };
-            // A folder stands for all that is in it.
-            let (pattern, file) = (pattern + "/**", absolute(file));
-            let [pattern, file] = [&pattern, &file].map(|path| Vec::from_iter(path.split('/')));
-            matches(&pattern, &file, &"**", &|part, name| {
-                matches(part.as_bytes(), name.as_bytes(), &b'*', &|a, b| a == b)
-            })
-        })
+        self.0
+            .iter()
+            .any(|(allowed, pattern)| *allowed == kind && glob::covers(pattern, base, file))
     }
-}
-
-/// Whether `items` fit `pattern`, in which `any` stands for any run of items.
-fn matches<T: PartialEq>(
-    pattern: &[T],
-    items: &[T],
-    any: &T,
-    fits: &dyn Fn(&T, &T) -> bool,
-) -> bool {
-    // Whether the pattern so far fits the first `n` items, for each `n`.
-    let mut reached: Vec<bool> = (0..=items.len()).map(|n| n == 0).collect();
-    for part in pattern {
-        let first = reached.iter().position(|it| *it).unwrap_or(usize::MAX);
-        let next = |n: usize| match part == any {
-            true => n >= first,
-            false => n > 0 && reached[n - 1] && fits(part, &items[n - 1]),
-        };
-        reached = (0..=items.len()).map(next).collect();
-    }
-    reached[items.len()]
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ mod unit;
 pub use bodies::skippable_bodies;
 pub use head::parameter_names;
 pub use outline::{Item, Outline};
-pub use preprocessed::{Lines, Mentions, Preprocessed, plain_path};
+pub use preprocessed::{Lines, Mentions, Preprocessed};
 pub use rewrite::Rewrite;
 pub use source::{Conditional, SourceFile};
 pub use tokens::{

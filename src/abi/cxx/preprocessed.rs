@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::tokens::{Lexer, Token};
 use crate::util::bytes::contains;
+use crate::util::glob::plain_path;
 use crate::util::markers::each_marker;
 use crate::util::sort;
 
@@ -228,20 +229,6 @@ fn mark_own(files: &mut [File]) {
         };
         file.own = file.origin == Origin::Project;
     }
-}
-
-/// `name` with `/` for every separator, and with no `.` or `..` that can be left out.
-pub fn plain_path(name: &str) -> String {
-    let slashed = if name.contains('\\') { &name.replace('\\', "/") } else { name };
-    let mut parts: Vec<&str> = vec![""];
-    for part in slashed.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.len() > 1 && parts.last() != Some(&"..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
 }
 
 #[cfg(test)]

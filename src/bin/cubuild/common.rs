@@ -57,6 +57,12 @@ pub struct Common {
     /// A feature that the code uses, such as wgmma; can be repeated
     #[arg(long, value_name = "FEATURE")]
     requires: Vec<String>,
+    /// A feature that the code uses where it can, behind a guard; can be repeated
+    #[arg(long, value_name = "FEATURE")]
+    prefers: Vec<String>,
+    /// Leave these files out of what a quoted pattern gives; can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<PathBuf>,
     /// The releases that the code supports, such as ">=12.8"
     #[arg(long, value_name = "RANGE")]
     cuda: Option<String>,
@@ -110,6 +116,8 @@ impl Common {
             );
         }
         self.requires.iter().for_each(|feature| _ = build.requires(feature));
+        self.prefers.iter().for_each(|feature| _ = build.prefers(feature));
+        self.exclude.iter().for_each(|pattern| _ = build.exclude(pattern));
         self.cuda.iter().for_each(|range| _ = build.cuda(range));
         self.std.iter().for_each(|standard| _ = build.std(standard));
         self.include.iter().for_each(|folder| _ = build.include(folder));

@@ -1,6 +1,7 @@
 //! Machines that break CUDA builds, and what must happen on each.
 
 mod cc_variables;
+mod externals;
 mod fuzz;
 mod gpus;
 mod hosts;

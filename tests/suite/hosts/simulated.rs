@@ -180,7 +180,13 @@ fn full_windows_builds_a_library_with_msvc() {
     assert!(!log.contains("fPIC"), "{log}");
 
     let others = ["cuda".to_owned()];
-    let wanted = Libraries { own: Some("k"), rdc: false, cudart: Cudart::Static, others: &others };
+    let wanted = Libraries {
+        own: Some("k"),
+        rdc: false,
+        cudart: Cudart::Static,
+        others: &others,
+        whole_archive: false,
+    };
     let lines = wanted.directives("out".as_ref(), &plan.decisions().toolkit, &cargo, &[]).unwrap();
     let linked: Vec<&str> =
         lines.iter().filter_map(|line| line.strip_prefix("rustc-link-lib=")).collect();

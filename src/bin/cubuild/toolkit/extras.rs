@@ -13,8 +13,12 @@ pub fn parse_all(lists: &[String]) -> Result<Vec<&'static Component>> {
     for word in lists.iter().flat_map(|list| list.split(separator)).map(unwrapped) {
         if !word.is_empty() {
             let extra = named(word)?;
-            if !extras.contains(&extra) {
-                extras.push(extra);
+            // These load cuBLAS when they run.
+            let needed = ["cudnn", "cutensor"].contains(&extra.name).then(|| named("cublas"));
+            for extra in [extra].into_iter().chain(needed.transpose()?) {
+                if !extras.contains(&extra) {
+                    extras.push(extra);
+                }
             }
         }
     }

@@ -116,8 +116,12 @@ impl Installation {
     fn add(&self, lock: &Locked, mut record: Record, fresh: bool) -> Result<Record> {
         let client = self.client(record.channel)?;
         let extras = self.lacking(lock.slot, &record);
-        let native: Vec<&Component> = extras.iter().copied().filter(|e| **e != AARCH64).collect();
-        let starts_crossing = native.len() < extras.len();
+        let (external, mut native): (Vec<&Component>, Vec<&Component>) =
+            extras.iter().partition(|extra| extra.wheel.is_some());
+        let starts_crossing = native.contains(&&AARCH64);
+        native.retain(|extra| **extra != AARCH64);
+        // External libraries always come as wheels.
+        let for_external = (!external.is_empty()).then(|| self.wheels()).transpose()?;
         let can_cross = cfg!(all(target_os = "linux", target_arch = "x86_64"));
         if starts_crossing && !(can_cross && record.channel == Channel::Wheels) {
             return Err(Error::new(
@@ -132,7 +136,12 @@ impl Installation {
         eprintln!("Installing CUDA {} ({parts}) from {}", record.release, record.channel);
         eprintln!("  into:    {}", root.display());
         eprintln!("  licence: NVIDIA's CUDA Toolkit End User License Agreement, {LICENCE}");
+        if !external.is_empty() {
+            let names = join(external.iter().map(|part| part.name), ", ");
+            eprintln!("  {names}: from PyPI, under the licence on each wheel's page there");
+        }
         match client {
+            _ if !fresh && !starts_crossing && native.is_empty() => {}
             Client::Conda(conda) => conda.install(lock, &native, fresh, self.on_jetson)?,
             Client::Wheels(wheels) => {
                 if fresh {
@@ -150,6 +159,9 @@ impl Installation {
             }
         }
         verify(root, lock.slot.version)?;
+        if let Some(wheels) = for_external {
+            external.iter().try_for_each(|part| wheels.install_external(lock, part))?;
+        }
         for extra in extras {
             if !has_file(root, extra.marker_file) {
                 let Record { release, channel, .. } = record;
@@ -170,6 +182,15 @@ impl Installation {
         conda::Client::find(&self.conda_programs)
     }
 
+    fn wheels(&self) -> Result<wheels::Client> {
+        wheels::Client::find()?.ok_or_else(|| {
+            Error::new(format!("installing CUDA {} needs pip or uv", self.release))
+                .detail("looked for", "python3 -m pip, uv, python3 -m ensurepip")
+                .hint("on Debian and Ubuntu, run `sudo apt install python3-pip`")
+                .hint("without root, put uv or micromamba on PATH: each is a single file")
+        })
+    }
+
     fn client(&self, channel: Channel) -> Result<Client> {
         let release = self.release;
         if !cfg!(any(target_os = "linux", windows)) {
@@ -177,12 +198,7 @@ impl Installation {
                 .hint("set CUBUILD_SKIP=1 to check Rust code without compiling its kernels"));
         }
         match channel {
-            Channel::Wheels => wheels::Client::find()?.map(Client::Wheels).ok_or_else(|| {
-                Error::new(format!("installing CUDA {release} needs pip or uv"))
-                    .detail("looked for", "python3 -m pip, uv, python3 -m ensurepip")
-                    .hint("on Debian and Ubuntu, run `sudo apt install python3-pip`")
-                    .hint("without root, put uv or micromamba on PATH: each is a single file")
-            }),
+            Channel::Wheels => self.wheels().map(Client::Wheels),
             Channel::CondaForge => self.conda()?.map(Client::Conda).ok_or_else(|| {
                 Error::new(format!("installing CUDA {release} needs a conda client on Linux"))
                     .detail("looked for", "micromamba, mamba, conda, MAMBA_EXE, CONDA_EXE")

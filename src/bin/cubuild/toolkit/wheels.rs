@@ -105,6 +105,35 @@ impl Client {
         arrange().map_err(|cause| Error::io("fill", root, &cause))
     }
 
+    /// Adds the latest release of an external library to the toolkit's own folders, where every
+    /// build system looks.
+    pub fn install_external(&self, lock: &Locked, part: &Component) -> Result<()> {
+        let Some((wheel, folder)) = part.wheel else { return Ok(()) };
+        let wheel = wheel.replace("{}", &lock.slot.version.major().to_string());
+        let packages = self.unpack(lock, &wheel, &["--no-deps".to_owned()])?;
+        let (unpacked, root) = (packages.join(folder), &lock.slot.root);
+        // conda keeps the toolkit's files under `targets`.
+        let targets = root.join("targets").read_dir().into_iter().flatten().flatten();
+        let mut places = [root.clone()].into_iter().chain(targets.map(|entry| entry.path()));
+        let place =
+            places.find(|it| it.join("include/cuda_runtime.h").is_file()).unwrap_or(root.clone());
+        let arrange = || {
+            if unpacked.join("lib").is_dir() {
+                add_links(&unpacked)?;
+            }
+            // The header that shows it has arrived comes last.
+            for (from, to) in
+                [("lib", "lib"), ("tools/util/include", "include"), ("include", "include")]
+            {
+                if unpacked.join(from).is_dir() {
+                    merge(&unpacked.join(from), &place.join(to))?;
+                }
+            }
+            Ok(())
+        };
+        arrange().map_err(|cause| Error::io("fill", root, &cause))
+    }
+
     /// Unpacks parts of a release into a new folder.
     fn fetch(
         &self,
@@ -113,16 +142,21 @@ impl Client {
         parts: &str,
         options: &[String],
     ) -> Result<PathBuf> {
+        let any_update = if release.update.is_some() { "" } else { ".*" };
+        self.unpack(lock, &format!("cuda-toolkit[{parts}]=={release}{any_update}"), options)
+    }
+
+    fn unpack(&self, lock: &Locked, requirement: &str, options: &[String]) -> Result<PathBuf> {
         let scratch = lock.scratch()?;
         let packages = scratch.join("packages");
-        let any_update = if release.update.is_some() { "" } else { ".*" };
         let mut command = self.command(lock, &scratch)?;
         // `--target` leaves Python itself alone, so it is allowed where that is externally managed.
         command.args(options).args(["--only-binary", ":all:", "--target"]).arg(&packages);
-        command.arg(format!("cuda-toolkit[{parts}]=={release}{any_update}"));
+        command.arg(requirement);
+        let wheel = requirement.split('[').next().unwrap_or_default();
         client::run(command, lock).map_err(|error| {
             error
-                .hint("`pip index versions cuda-toolkit` lists the releases")
+                .hint(format!("`pip index versions {wheel}` lists the releases"))
                 .hint("behind a proxy or a mirror, set PIP_INDEX_URL or UV_DEFAULT_INDEX")
         })?;
         Ok(packages)
