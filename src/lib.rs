@@ -29,6 +29,7 @@ mod nvcc;
 mod plan;
 #[cfg(test)]
 mod released_tests;
+mod running;
 mod symbols;
 #[cfg(test)]
 mod testing;
@@ -63,8 +64,8 @@ pub mod internals {
     }
     pub mod detect {
         pub use crate::detect::{
-            Candidate, Facts, FileType, Given, Gpus, Machine, Probe, ProbeOutput, Reader, Stage,
-            System, Toolkit, components, examine_ptxas, home, saved,
+            Candidate, Facts, FileType, Given, Gpus, LOG_VARIABLE, Machine, Probe, ProbeOutput,
+            Reader, Stage, System, Toolkit, build_with_log, components, examine_ptxas, home, saved,
         };
     }
     pub mod files {
@@ -74,10 +75,11 @@ pub mod internals {
     pub mod plan {
         pub use crate::plan::{GET_CUBUILD, Output};
     }
+    pub mod running {
+        pub use crate::running::{Claim, Tally, claims, now, timings};
+    }
     pub mod wrapper {
-        pub use crate::wrapper::{
-            Archs, ForToolkit, How, LOG_VARIABLE, Outcome, Record, Setup, records, run,
-        };
+        pub use crate::wrapper::{Archs, ForToolkit, How, Outcome, Record, Setup, records, run};
     }
     pub mod text {
         pub use crate::util::text::{join, nearest, one_line, shell_word, truncate, unwrapped};

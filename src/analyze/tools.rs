@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::abi::signature::Side;
@@ -191,7 +191,9 @@ impl<'a> Tools<'a> {
     }
 
     fn run(&self, command: &mut Command) -> Result<(), String> {
-        let ran = self.source.dir.context.run(command);
+        let tool = Path::new(command.get_program()).file_name().unwrap_or_default();
+        let label = format!("the analysis ({})", tool.to_string_lossy());
+        let ran = self.source.dir.run(&label, &[format!("{OWN}.cpp1.ii")], command);
         ran.map(drop).map_err(|failure| failure.output + &failure.ending.unwrap_or_default())
     }
 

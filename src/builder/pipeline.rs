@@ -16,7 +16,7 @@ use crate::detect::{Facts, Given, Machine, Variable};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
 use crate::generate::target_header::TargetHeader;
-use crate::nvcc::Language;
+use crate::nvcc::{Language, fast};
 use crate::plan::{self, Output, Plan, Request};
 
 /// What the command line can say beyond a crate's settings.
@@ -89,6 +89,9 @@ impl<'a> Pipeline<'a> {
     pub fn plan(&self) -> Result<Plan> {
         let mut plan = plan::plan(&self.request, &self.facts)?;
         plan.0.notes.extend(self.expanded.notes.iter().cloned());
+        if self.facts.variables.fast {
+            plan.0.notes.push(fast::note(plan.cuda_version(), self.request.flags.lto));
+        }
         Ok(plan)
     }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::command_line::Arg;
 use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::{Role, Tool};
-use crate::nvcc::{Flags, Language};
+use crate::nvcc::{Flags, Language, fast};
 use crate::plan::{Output, Plan};
 use crate::util::text::{nearest, truncate, unwrapped};
 
@@ -53,7 +53,12 @@ pub(super) fn job<'b>(
             headers.push(pipeline.header(plan, pairs));
             headers.len() - 1
         });
-        units.push(unit(pipeline, index, pairs, host, header)?);
+        let mut unit = unit(pipeline, index, pairs, host, header)?;
+        if pipeline.facts.variables.fast && !pipeline.request.flags.lto && unit.language.is_device()
+        {
+            fast::add(&mut unit.flags, toolkit.version());
+        }
+        units.push(unit);
     }
     Ok(Job {
         facts: &pipeline.facts,

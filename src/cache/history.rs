@@ -1,9 +1,8 @@
-//! What each step's key was made of last time, so that a miss can be explained.
+//! What each step's key was made of last time, so that a miss can be explained, and what it took.
 
 use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use super::digest::{Digest, digest_of};
 use super::entry::Part;
@@ -23,6 +22,23 @@ pub type Cause = (String, String);
 /// The log of the latest builds and their misses, oldest first.
 pub fn recent_misses(home: &Path) -> String {
     fs::read_to_string(folder_in(home).join(FORMAT).join(LOG)).unwrap_or_default()
+}
+
+/// A step's milliseconds, and its peak in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Spent {
+    pub time: u64,
+    pub peak: u64,
+}
+
+fn read_spent(cache: &Cache, key: Digest) -> Option<Spent> {
+    let parts = cache.get(key)?;
+    let number = |place: usize| parts.get(place)?.text().parse().ok();
+    Some(Spent { time: number(0)?, peak: number(1)? })
+}
+
+fn write_spent(cache: &Cache, key: Digest, Spent { time, peak }: Spent) {
+    cache.put(key, &[Part::new("ms", time.to_string()), Part::new("bytes", peak.to_string())]);
 }
 
 /// The misses of one build.
@@ -72,17 +88,24 @@ impl History {
         lock(&self.misses).len()
     }
 
-    /// How long a source's slowest step took last time.
-    pub fn duration(&self, cache: &Cache, source: &str) -> Option<Duration> {
-        let parts = cache.get(self.key(source, "duration"))?;
-        parts.first()?.text().parse().ok().map(Duration::from_millis)
+    /// What a step took last time.
+    pub fn spent(&self, cache: &Cache, source: &str, step: &str) -> Option<Spent> {
+        read_spent(cache, self.key(source, &format!("spent on {step}")))
     }
 
-    pub fn keep_duration(&self, cache: &Cache, source: &str, duration: Duration) {
-        cache.put(
-            self.key(source, "duration"),
-            &[Part::new("ms", duration.as_millis().to_string())],
-        );
+    pub fn keep_spent(&self, cache: &Cache, source: &str, step: &str, spent: Spent) {
+        write_spent(cache, self.key(source, &format!("spent on {step}")), spent);
+    }
+
+    /// The peak that steps of a kind have lately reached, in any build.
+    pub fn peak_of_kind(cache: &Cache, kind: &str) -> Option<u64> {
+        read_spent(cache, digest_of(["peak", kind])).map(|spent| spent.peak)
+    }
+
+    /// One large step must not hold back all its kind for ever, so an old peak fades.
+    pub fn keep_peak_of_kind(cache: &Cache, kind: &str, peak: u64) {
+        let peak = peak.max(Self::peak_of_kind(cache, kind).unwrap_or(0) / 8 * 7);
+        write_spent(cache, digest_of(["peak", kind]), Spent { time: 0, peak });
     }
 
     /// Adds this build to the log.

@@ -31,7 +31,7 @@ impl Cache {
         let mut cache = Self::default();
         if let Some((home, limit)) = shared {
             let folder = folder_in(home);
-            match claim(&folder, mine) {
+            match files::claim_private_folder(&folder, mine) {
                 Ok(()) => (cache.folder, cache.limit) = (Some(folder), Some(limit)),
                 Err(cause) => cache.complain(&folder, &cause),
             }
@@ -103,27 +103,4 @@ impl Cache {
         }
         lock(&self.trouble).take()
     }
-}
-
-/// Makes sure that the folder exists and that no other user can read it or plant code in it.
-fn claim(folder: &Path, mine: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder.parent().unwrap_or(folder))?;
-    match files::create_private_folder(folder) {
-        Err(cause) if !folder.is_dir() => return Err(cause),
-        _ => {}
-    }
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, PermissionsExt};
-        let metadata = fs::metadata(folder)?;
-        if metadata.uid() != fs::metadata(mine)?.uid() {
-            return Err(io::Error::other("it belongs to another user"));
-        }
-        if metadata.mode() & 0o077 != 0 {
-            fs::set_permissions(folder, fs::Permissions::from_mode(metadata.mode() & 0o700))?;
-        }
-    }
-    #[cfg(not(unix))]
-    let _ = mine;
-    Ok(())
 }

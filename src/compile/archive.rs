@@ -22,13 +22,13 @@ pub fn make(context: &Context<'_>, objects: &[String]) -> Result<(String, PathBu
             .args(own_args)
             .args(options)
             .args(objects.iter().map(|object| format!("./{object}")));
-        context.run(command.current_dir(context.scratch).envs(host.env.iter().cloned())).map_err(
-            |failure| {
+        context
+            .run_now(command.current_dir(context.scratch).envs(host.env.iter().cloned()))
+            .map_err(|failure| {
                 failure
                     .add_to(Error::new(format!("cannot make `{name}`")))
                     .hint("set AR to an archiver that works")
-            },
-        )
+            })
     };
     // Command lines have a limit.
     for (index, objects) in objects.chunks(200).enumerate() {

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
 
 use super::preprocess;
 use super::workdir::Workdir;
@@ -36,7 +35,6 @@ pub struct Compilation<'a> {
     pub(super) twins: OnceLock<Vec<usize>>,
     finished: Mutex<Vec<usize>>,
     files: Mutex<HashMap<String, Intermediate>>,
-    slowest: Mutex<Duration>,
 }
 
 /// Work whose result the cache can hold.
@@ -63,8 +61,8 @@ pub(super) struct Done {
 
 impl<'a> Compilation<'a> {
     pub(super) fn new(dir: Workdir<'a>) -> Self {
-        let (twins, finished, files, slowest) = Default::default();
-        Self { dir, twins, finished, files, slowest }
+        let (twins, finished, files) = Default::default();
+        Self { dir, twins, finished, files }
     }
 
     pub(super) fn finish(&self, step: usize) {
@@ -194,12 +192,19 @@ impl<'a> Compilation<'a> {
 
     /// Takes the work's outputs from the cache, or does it and stores them.
     pub(super) fn cached(&self, work: &Work<'_>, run: impl FnOnce() -> Result<Done>) -> Result<()> {
-        let cache = &self.dir.context.cache;
-        let causes = self.causes(work)?;
-        if let Some(parts) = PathDependence::ALL
-            .into_iter()
-            .find_map(|dependence| cache.get(self.key(work, &causes, dependence)))
-        {
+        let (context, causes) = (self.dir.context, self.causes(work)?);
+        let (cache, keys) =
+            (&context.cache, PathDependence::ALL.map(|it| self.key(work, &causes, it)));
+        let find = || keys.iter().find_map(|key| cache.get(*key));
+        let mut found = find();
+        // Whoever does the same work meanwhile is waited for.
+        let hold = (found.is_none() && context.shares_results())
+            .then(|| context.meter.gate.hold(&keys[0].to_hex()));
+        if hold.is_some() {
+            found = find();
+        }
+        if let Some(parts) = found {
+            context.meter.hit(&self.dir.unit.source, work.label);
             return self.unpack(work.label, work.outputs, &parts);
         }
         files::create_folder(&self.dir.folder)?;
@@ -209,11 +214,7 @@ impl<'a> Compilation<'a> {
         // Making an input may have found that its source changed since the cache was asked.
         let causes = self.causes(work)?;
         self.dir.context.history.missed(cache, &self.dir.unit.source, work.label, &causes);
-        let start = Instant::now();
         let Done { messages, mut dependence, is_cacheable } = run()?;
-        let mut slowest = lock(&self.slowest);
-        *slowest = start.elapsed().max(*slowest);
-        drop(slowest);
 
         let mut parts = vec![Part::new("", self.dir.paths.normalize(&messages))];
         for name in work.outputs.iter().filter(|name| self.dir.folder.join(name).exists()) {
@@ -261,10 +262,5 @@ impl<'a> Compilation<'a> {
             }
         }
         Ok(())
-    }
-
-    /// How long the slowest step took, if any ran.
-    pub(super) fn slowest(&self) -> Option<Duration> {
-        Some(*lock(&self.slowest)).filter(|time| !time.is_zero())
     }
 }

@@ -8,11 +8,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::job::Job;
+use super::meter::{Meter, Purpose};
 use crate::cache::{
     Cache, Digest, Edits, History, Part, PathDependence, PathMap, Search, Stamp, digest_of,
 };
 use crate::error::Result;
 use crate::generate::target_header::TARGET_HEADER;
+use crate::running::Gate;
 use crate::util::files;
 use crate::util::memo::{Memo, lock};
 use crate::util::process::{self, Failure};
@@ -37,6 +39,7 @@ pub struct Context<'a> {
     pub launcher_failed: AtomicBool,
     pub notes: Mutex<Vec<String>>,
     pub watchdog: Watchdog,
+    pub meter: Meter,
     /// The files that flags name.
     named: Mutex<HashSet<PathBuf>>,
     contents: Memo<String>,
@@ -65,6 +68,7 @@ impl<'a> Context<'a> {
             launcher_failed: AtomicBool::new(false),
             notes: Mutex::default(),
             watchdog: Watchdog::start(scratch),
+            meter: Meter::new(Gate::new(variables, &job.owner(), scratch)),
             named: Mutex::default(),
             contents: Memo::default(),
             host_identity: OnceLock::new(),
@@ -91,10 +95,20 @@ impl<'a> Context<'a> {
         paths.with("out", cargo.out_dir.as_deref(), PathDependence::CheckoutAndOutDir)
     }
 
-    /// Runs a tool that is not to outlive the build.
-    pub fn run(&self, command: &mut Command) -> Result<String, Failure> {
+    /// Runs a compiler when the machine has room for it. It may be run more than once, and does not
+    /// outlive the build.
+    pub fn run(&self, purpose: Purpose<'_>, command: &mut Command) -> Result<String, Failure> {
         self.watchdog.adopt(command.env("TMPDIR", self.scratch));
-        let ran = process::run(command);
+        self.check_room(self.meter.run(&self.history, &self.cache, purpose, command))
+    }
+
+    /// Runs a small tool at once, and only once.
+    pub fn run_now(&self, command: &mut Command) -> Result<String, Failure> {
+        self.watchdog.adopt(command.env("TMPDIR", self.scratch));
+        self.check_room(process::run(command))
+    }
+
+    fn check_room(&self, ran: Result<String, Failure>) -> Result<String, Failure> {
         // On a full disk, ptxas and fatbinary cut their output short and succeed, and others crash.
         // A tool that failed may have removed what it wrote, so then more room is asked for.
         match files::check_room(self.scratch, if ran.is_ok() { 1 << 12 } else { 1 << 20 }) {
@@ -111,6 +125,11 @@ impl<'a> Context<'a> {
     pub fn probe(&self, command: &mut Command) -> Result<String, Failure> {
         self.watchdog.adopt(command.env("TMPDIR", self.scratch));
         process::probe(command, PROBE_LIMIT)
+    }
+
+    /// Whether other processes see this job's results, so that they need not make them too.
+    pub fn shares_results(&self) -> bool {
+        self.job.facts.variables.cache && self.cache.is_on()
     }
 
     /// Notes that a tool reads one of the user's files.

@@ -7,6 +7,7 @@ use super::command;
 use super::context::Context;
 use super::device_libraries::DeviceLibraries;
 use super::job::Job;
+use super::meter::Purpose;
 use crate::arch::Gencode;
 use crate::cache::{Part, digest_of};
 use crate::error::{Error, Result};
@@ -116,7 +117,7 @@ fn from_scratch(job: &Job<'_>, arg: &Arg, named: &[String]) -> Vec<String> {
 /// No flag overrides nvcc's path, so there its steps are run with another.
 fn run_link(context: &Context<'_>, args: &[String]) -> Result<Result<String, Failure>> {
     let (job, toolkit) = (context.job, context.job.toolkit);
-    let mut link = command::nvcc(job);
+    let (mut link, purpose) = (command::nvcc(job), Purpose::new(job.name, "the device link"));
     link.args(args).current_dir(context.scratch);
     // In a cross build the toolkit's folders are the target's, and nvlink needs this machine's.
     let own = toolkit.root.join("lib");
@@ -126,7 +127,7 @@ fn run_link(context: &Context<'_>, args: &[String]) -> Result<Result<String, Fai
     let is_misplaced =
         cfg!(unix) && job.lto && !toolkit.root.join("nvvm/lib64/libnvvm.so").exists();
     let Some(library) = is_misplaced.then(|| libraries.next()).flatten() else {
-        return Ok(context.run(&mut link));
+        return Ok(context.run(purpose, &mut link));
     };
     let folder = context.scratch.join("nvvm");
     files::create_folder(&folder.join("lib64"))?;
@@ -146,7 +147,7 @@ fn run_link(context: &Context<'_>, args: &[String]) -> Result<Result<String, Fai
         };
         let mut command = Command::new(&words[0]);
         command.args(words[1..].iter().map(moved)).envs(dryrun.env.iter().cloned());
-        context.run(command.current_dir(context.scratch))
+        context.run(purpose, command.current_dir(context.scratch))
     };
     Ok(commands.into_iter().map(run).collect())
 }

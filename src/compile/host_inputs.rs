@@ -59,7 +59,7 @@ fn assemble(context: &Context<'_>, input: &HostInput, object: &Path) -> Result<S
     if input.path.ends_with('S') {
         command.args(["-MD", "-MF"]).arg(&rules[0]);
     }
-    let ran = context.run(command.args(["-c", &input.path, "-o"]).arg(object));
+    let ran = context.run_now(command.args(["-c", &input.path, "-o"]).arg(object));
     for rule in rules {
         let listed = depfile::prerequisites(&text::from_bytes(fs::read(rule).unwrap_or_default()));
         job.existing(listed).iter().for_each(|file| context.watch(file));
@@ -75,7 +75,7 @@ fn extract(context: &Context<'_>, input: &HostInput, stem: &str) -> Result<Vec<S
         let mut words = context.job.archiver.iter();
         let mut command = Command::new(words.next().map_or("ar", String::as_str));
         command.args(words).args(options).arg(&archive).args(member).current_dir(&folder);
-        context.run(&mut command).map_err(|failure| {
+        context.run_now(&mut command).map_err(|failure| {
             failure
                 .add_to(Error::new(format!("cannot take the objects out of `{}`", input.path)))
                 .hint("it must be an archive that holds its objects: not a thin one, or a linker script")

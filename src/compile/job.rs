@@ -90,6 +90,14 @@ impl Job<'_> {
         &self.facts.cargo.current_dir
     }
 
+    /// The package, or outside Cargo the folder.
+    pub fn owner(&self) -> String {
+        match &*self.facts.cargo.package {
+            "-" => self.checkout().to_string_lossy().into_owned(),
+            package => package.to_owned(),
+        }
+    }
+
     /// Those of `paths` that are files.
     pub fn existing(&self, mut paths: Vec<String>) -> Vec<String> {
         paths.retain(|path| self.checkout().join(path).is_file());

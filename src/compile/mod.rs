@@ -17,6 +17,7 @@ mod header_search;
 mod host_inputs;
 mod inputs;
 mod job;
+mod meter;
 mod module_id;
 mod nvcc_call;
 mod observer;

@@ -47,7 +47,7 @@ impl<'a> Call<'a> {
             if job.output == Output::Library {
                 nvcc.args(assembler::flags(dir).iter().flat_map(|flag| for_host(flag, false)));
             }
-            let ran = dir.context.run(&mut nvcc).map(|messages| self.without_aliases(messages));
+            let ran = dir.run(LABEL, &[], &mut nvcc).map(|messages| self.without_aliases(messages));
             ran.map_err(|failure| {
                 dir.fail(
                     LABEL,

@@ -24,7 +24,10 @@ pub fn look_up(dir: &Workdir<'_>, step: &Step) -> Result<Option<Digest>> {
     let pass = Pass::new(dir, step)?;
     let (history, source, label) = (&dir.context.history, &dir.unit.source, &pass.label);
     match dir.inputs.untracked().map_or_else(|| pass.manifest().find(), |why| Err(Some(why))) {
-        Ok(run) => return pass.accept(run).map(Some),
+        Ok(run) => {
+            dir.context.meter.hit(source, label);
+            return pass.accept(run).map(Some);
+        }
         Err(Some(change)) => history.explain(source, label, &change),
         Err(None) => history.missed(&dir.context.cache, source, label, &pass.causes),
     }
@@ -35,10 +38,11 @@ pub fn look_up(dir: &Workdir<'_>, step: &Step) -> Result<Option<Digest>> {
 pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
     let (context, pass) = (dir.context, Pass::new(dir, step)?);
     files::create_folder(&dir.folder)?;
-    let messages = context.run(&mut dir.command(step, &pass.args)).or_else(|failure| {
-        runtime_headers::check(dir, &dir.inputs.track_reachable(&pass.search))?;
-        Err(dir.fail(&pass.label, &failure))
-    })?;
+    let messages =
+        dir.run(&pass.label, &[], &mut dir.command(step, &pass.args)).or_else(|failure| {
+            runtime_headers::check(dir, &dir.inputs.track_reachable(&pass.search))?;
+            Err(dir.fail(&pass.label, &failure))
+        })?;
     let text = files::read(&dir.folder.join(&step.outputs[0]))?;
     let (mut read, mut seen) = (vec![dir.unit.source.clone()], HashSet::new());
     let mut has_markers = false;

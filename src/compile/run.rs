@@ -49,9 +49,8 @@ pub struct Compiled {
 
 pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
     let cargo = &job.facts.cargo;
-    let folder = job.checkout().to_string_lossy();
-    let owner = if cargo.package == "-" { &*folder } else { &cargo.package };
-    let (mut history, mut edits) = (History::new(owner, job.name), Edits::new(job.checkout()));
+    let (mut history, mut edits) =
+        (History::new(&job.owner(), job.name), Edits::new(job.checkout()));
     Scratch::sweep(&cargo.temp_dir);
     let mut attempts = 0;
     loop {
@@ -60,6 +59,7 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
         let scratch = Scratch::new(&cargo.temp_dir)?;
         let context = Context::new(job, scratch.path(), history, edits)?;
         let mut built = build(&context, observer);
+        job.facts.variables.home.iter().for_each(|home| context.meter.save(home, context.scratch));
         let searches = context.searches();
         let folders = searches.iter().flat_map(|search| search.open_folders());
         lock(job.watched).extend(folders.map(|folder| folder.to_string_lossy().into_owned()));
@@ -183,9 +183,6 @@ fn take_products(source: &Compilation<'_>) -> Result<Vec<String>> {
         let from = source.file(from)?;
         fs::rename(&from, context.scratch.join(to))
             .map_err(|cause| Error::io("move", &from, &cause))?;
-    }
-    if let Some(time) = source.slowest() {
-        context.history.keep_duration(&context.cache, &unit.source, time);
     }
     let _ = fs::remove_dir_all(&source.dir.folder);
     Ok(products.into_iter().map(|(_, name)| name).collect())

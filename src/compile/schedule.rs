@@ -5,11 +5,14 @@ use std::collections::BinaryHeap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
 use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 
 /// Parsers recurse, and unoptimised frames are large.
 const STACK_BYTES: usize = 32 << 20;
+
+const WHILE: Duration = Duration::from_millis(50);
 
 /// How a task's turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +20,8 @@ pub enum Turn {
     Done,
     /// It wants another turn when this task is done.
     After(usize),
+    /// It waits for another process, and wants another turn in a while.
+    Later,
 }
 
 enum Event {
@@ -40,8 +45,13 @@ pub fn run(
     });
     let (mut tokens, mut requested, mut running) = (Vec::new(), 0, 0);
     let mut failure: Option<(usize, Error)> = None;
+    let mut last_retry = Instant::now();
     thread::scope(|scope| {
         loop {
+            if last_retry.elapsed() >= WHILE {
+                graph.ready.extend(graph.later.drain(..).map(Reverse));
+                last_retry = Instant::now();
+            }
             // This process holds one token from its start.
             let slots = if helper.is_some() { jobs.min(tokens.len() + 1) } else { jobs };
             while running < slots && failure.is_none() {
@@ -59,17 +69,17 @@ pub fn run(
                     }
                 }
             }
-            if running == 0 {
+            if running == 0 && (graph.later.is_empty() || failure.is_some()) {
                 break;
             }
-            tokens.truncate(running - 1);
+            tokens.truncate(running.saturating_sub(1));
             if let Some(helper) = helper.as_ref().filter(|_| failure.is_none()) {
                 while requested < graph.ready.len().min(jobs - running) {
                     helper.request_token();
                     requested += 1;
                 }
             }
-            match events.recv() {
+            match events.recv_timeout(if graph.later.is_empty() { Duration::MAX } else { WHILE }) {
                 Ok(Event::Token(Ok(token))) => {
                     requested -= 1;
                     tokens.push(token);
@@ -86,7 +96,7 @@ pub fn run(
                         Err(_) => {}
                     }
                 }
-                Err(_) => break,
+                Err(_) => {}
             }
         }
     });
@@ -104,6 +114,7 @@ struct Graph {
     waiting: Vec<Vec<usize>>,
     done: Vec<bool>,
     ready: BinaryHeap<Reverse<usize>>,
+    later: Vec<usize>,
 }
 
 impl Graph {
@@ -115,6 +126,7 @@ impl Graph {
         Self {
             unmet: needs.iter().map(Vec::len).collect(),
             waiting,
+            later: Vec::new(),
             done: vec![false; needs.len()],
             ready: (0..needs.len()).filter(|task| needs[*task].is_empty()).map(Reverse).collect(),
         }
@@ -127,6 +139,7 @@ impl Graph {
                 self.unmet[task] += 1;
                 self.waiting[other].push(task);
             }
+            Turn::Later => self.later.push(task),
             Turn::Done => {
                 self.done[task] = true;
                 for next in std::mem::take(&mut self.waiting[task]) {

@@ -42,6 +42,7 @@ pub fn run(source: &Compilation<'_>) -> Result<()> {
     match found.map(|run| (cache.get(run.result), run)) {
         Ok((Some(parts), run)) => {
             accept(run)?;
+            context.meter.hit(&unit.source, LABEL);
             let names: Vec<String> = parts.iter().map(|part| part.name.clone()).collect();
             return source
                 .unpack(LABEL, &names, &parts)

@@ -58,7 +58,7 @@ pub fn run(
         let messages = compiler_launcher::run(dir, step, &args).map(Ok).unwrap_or_else(|| {
             let mut command = dir.command(step, &args);
             command.args(if compiles { assembler::flags(dir) } else { Vec::new() });
-            dir.context.run(&mut command)
+            dir.run(&label, &step.inputs, &mut command)
         });
         let messages =
             messages.map_err(|failure| dir.fail(&label, &with_ptx_lines(source, failure)))?;

@@ -2,17 +2,20 @@
 
 use std::cmp::Reverse;
 use std::fs;
+use std::sync::Mutex;
 
 use super::compilation::Compilation;
 use super::job::Job;
 use super::observer::Observer;
 use super::schedule::{self, Turn};
 use super::{front_end, nvcc_call, single_call, step};
-use crate::cache::PathDependence;
+use crate::cache::{PathDependence, digest_of};
 use crate::detect;
 use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{Dryrun, Phase};
 use crate::nvcc::intermediates::MODULE_ID;
+use crate::running::Hold;
+use crate::util::memo::lock;
 use crate::util::sort;
 
 /// Runs every step, and calls `conclude` with each source's number as soon as its own are done.
@@ -22,8 +25,12 @@ pub fn run(
     observer: &dyn Observer,
     conclude: &(dyn Fn(usize) -> Result<()> + Sync),
 ) -> Result<()> {
+    let foreseen: Vec<Vec<Foreseen>> = sources.iter().map(foresee).collect();
+    let weights: Vec<_> =
+        sources.iter().zip(&foreseen).map(|(it, steps)| weight(it, steps)).collect();
     let mut order: Vec<usize> = (0..sources.len()).collect();
-    sort::by_key(&mut order, |index| Reverse(weight(&sources[*index])));
+    sort::by_key(&mut order, |index| Reverse(weights[*index]));
+    let holds: Vec<Mutex<Option<Hold>>> = sources.iter().map(|_| Mutex::default()).collect();
     // Each task is a source, the number of its first task, and its place among that source's.
     let (mut tasks, mut needs) = (Vec::new(), Vec::<Vec<usize>>::new());
     for index in order {
@@ -35,9 +42,13 @@ pub fn run(
             needs.push(needed.into_iter().map(|other| first + other).collect());
         }
     }
-    schedule::run(&needs, job.facts.cargo.jobs, detect::jobserver(), &|task| {
+    let jobs = job.facts.cargo.jobs.min(job.facts.variables.jobs.unwrap_or(usize::MAX));
+    schedule::run(&needs, jobs, detect::jobserver(), &|task| {
         let (index, first, place) = tasks[task];
         let source = &sources[index];
+        if !holds_source(source, &mut lock(&holds[index])) {
+            return Ok(Turn::Later);
+        }
         let report = |phase: Option<Phase>, error: Error| {
             let label = phase.map_or(nvcc_call::LABEL.to_owned(), |phase| phase.to_string());
             match source.dir.failure_of(&label) {
@@ -51,12 +62,20 @@ pub fn run(
             None if place == 0 => single_call::run(source)
                 .map(|()| Turn::Done)
                 .map_err(|error| report(None, error))?,
-            _ => conclude(index).map(|()| Turn::Done)?,
+            _ => {
+                conclude(index)?;
+                *lock(&holds[index]) = None;
+                Turn::Done
+            }
         };
         Ok(match turn {
             Turn::After(other) => Turn::After(first + other),
+            Turn::Later => Turn::Later,
             Turn::Done => {
                 source.finish(place);
+                if let Some((label, time)) = foreseen[index].get(place) {
+                    source.dir.context.meter.gate.progress.finish(label, *time);
+                }
                 Turn::Done
             }
         })
@@ -68,12 +87,44 @@ fn steps_of<'a>(source: &'a Compilation<'_>) -> Option<&'a Dryrun> {
     source.dir.dryrun().filter(|_| !source.dir.recipe.single_call)
 }
 
+/// Two builds of one source would each run some of its steps, and both preprocess it. So one has
+/// it whole, while the other goes on to its next.
+fn holds_source(source: &Compilation<'_>, hold: &mut Option<Hold>) -> bool {
+    let (dir, context) = (&source.dir, source.dir.context);
+    if hold.is_some() || !context.shares_results() {
+        return true;
+    }
+    let (path, unit) = (context.job.checkout().join(&dir.unit.source), dir.unit);
+    let settings = dir.normalized_args(&[unit.flags.words(&[]), unit.defines.clone()].concat());
+    let name =
+        digest_of([format!("{path:?} {:?} {:?}", unit.pairs, context.job.toolkit.root), settings]);
+    *hold = context.meter.gate.try_hold(&name.to_hex());
+    hold.is_some()
+}
+
+/// A step's label, and its milliseconds last time.
+type Foreseen = (String, Option<u64>);
+
+/// Adds a source's steps to the job's progress.
+fn foresee(source: &Compilation<'_>) -> Vec<Foreseen> {
+    let context = source.dir.context;
+    let labels = steps_of(source).map_or(vec![nvcc_call::LABEL.to_owned()], |dryrun| {
+        dryrun.steps.iter().map(|step| step.phase.to_string()).collect()
+    });
+    let add = |label: String| {
+        let spent = context.history.spent(&context.cache, &source.dir.unit.source, &label);
+        let time = spent.map(|spent| spent.time);
+        context.meter.gate.progress.add(&label, time);
+        (label, time)
+    };
+    labels.into_iter().map(add).collect()
+}
+
 /// A source that was never timed may be the slowest, and then its size is the only clue.
-fn weight(source: &Compilation<'_>) -> (u128, u64) {
-    let (context, path) = (source.dir.context, &source.dir.unit.source);
-    let time = context.history.duration(&context.cache, path);
-    let size = fs::metadata(context.job.checkout().join(path)).map_or(0, |file| file.len());
-    (time.map_or(u128::MAX, |time| time.as_millis()), size)
+fn weight(source: &Compilation<'_>, steps: &[Foreseen]) -> (u64, u64) {
+    let path = source.dir.context.job.checkout().join(&source.dir.unit.source);
+    let slowest = steps.iter().filter_map(|(_, time)| *time).max();
+    (slowest.unwrap_or(u64::MAX), fs::metadata(path).map_or(0, |file| file.len()))
 }
 
 fn needs_of(job: &Job<'_>, dryrun: &Dryrun) -> Vec<Vec<usize>> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::context::Context;
 use super::inputs::Inputs;
 use super::job::Unit;
+use super::meter::Purpose;
 use super::recipe::{DEFINES, HOST_FLAGS, INCLUDES, Recipe, SOURCE};
 use crate::cache::{PathDependence, PathMap};
 use crate::error::Error;
@@ -118,6 +119,18 @@ impl<'a> Workdir<'a> {
             command.env("PWD", "/proc/self/cwd");
         }
         command
+    }
+
+    /// Runs a tool for this source. `inputs` are the intermediate files that it reads.
+    pub fn run(
+        &self,
+        label: &str,
+        inputs: &[String],
+        command: &mut Command,
+    ) -> Result<String, Failure> {
+        let sizes = inputs.iter().flat_map(|name| self.folder.join(name).metadata());
+        let input_bytes = sizes.map(|file| file.len()).sum();
+        self.context.run(Purpose { input_bytes, ..Purpose::new(&self.unit.source, label) }, command)
     }
 
     /// Whether the step resolves the user's relative paths.

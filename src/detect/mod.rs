@@ -1,5 +1,6 @@
 //! The machine, read once through [`Machine`] into [`Facts`]. Nothing else reads the environment.
 
+mod ancestry;
 mod cargo;
 pub mod components;
 mod external;
@@ -10,6 +11,7 @@ mod gpu;
 mod host;
 mod jetson;
 mod machine;
+pub mod memory;
 mod path_search;
 mod reader;
 #[cfg(feature = "cli")]
@@ -21,6 +23,7 @@ mod tests;
 mod toolkit;
 mod variables;
 
+pub use ancestry::{LOG_VARIABLE, build_of, build_with_log};
 pub use cargo::CargoFacts;
 pub use external::External;
 pub use facts::{Candidate, Facts};
@@ -31,4 +34,4 @@ pub use reader::Reader;
 pub use search::Origin;
 pub use system::{System, jobserver};
 pub use toolkit::{Stage, Toolkit, examine_ptxas};
-pub use variables::{GitVariables, Given, Variable, home};
+pub use variables::{GitVariables, Given, IN_STEP_VARIABLE, Variable, Variables, home};

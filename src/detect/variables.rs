@@ -41,6 +41,9 @@ const COMPILER_ENV: [&str; 18] = [
     "_CL_",
 ];
 
+/// Set for the tools that cubuild runs, one of which may be cubuild again.
+pub const IN_STEP_VARIABLE: &str = "CUBUILD_IN_STEP";
+
 const DEFAULT_CACHE_BYTES: u64 = 5 << 30;
 
 /// A variable that is set.
@@ -92,6 +95,14 @@ pub struct Variables {
     pub cache_size: u64,
     /// Whether `CUBUILD_STEPS` lets cubuild run nvcc's steps itself.
     pub steps: bool,
+    /// `CUBUILD_MEMORY`, in bytes.
+    pub memory: Option<u64>,
+    /// `CUBUILD_JOBS`.
+    pub jobs: Option<usize>,
+    /// Whether this process is a step of another cubuild's.
+    pub is_in_step: bool,
+    /// `CUBUILD_FAST`.
+    pub fast: bool,
     /// `CUBUILD_SHARE_PTX`.
     pub share_ptx: bool,
     /// The words of `CUBUILD_LAUNCHER`: a program such as sccache, to put in front of nvcc.
@@ -114,7 +125,13 @@ impl Variables {
     pub(super) fn read(reader: &Reader<'_>) -> Result<Self> {
         let skip = switch(reader, "CUBUILD_SKIP")?.unwrap_or(false).then_some("CUBUILD_SKIP");
         let docs = reader.text("DOCS_RS")?.map(|_| "DOCS_RS");
+        // The caps change no output, so Cargo is not to rerun a script for them.
+        let untracked = &Reader::new(&**reader);
         Ok(Self {
+            memory: size(untracked, "CUBUILD_MEMORY")?.filter(|bytes| *bytes > 0),
+            jobs: count(untracked, "CUBUILD_JOBS")?.filter(|jobs| *jobs > 0),
+            is_in_step: reader.untracked(IN_STEP_VARIABLE).is_some(),
+            fast: switch(reader, "CUBUILD_FAST")?.unwrap_or(false),
             lists: set_among(reader, &LISTS)?,
             prepend_flags: nvcc_flags(reader, "NVCC_PREPEND_FLAGS")?,
             append_flags: nvcc_flags(reader, "NVCC_APPEND_FLAGS")?,
@@ -212,6 +229,14 @@ fn switch(reader: &Reader<'_>, name: &str) -> Result<Option<bool>> {
     }
 }
 
+fn count(reader: &Reader<'_>, name: &str) -> Result<Option<usize>> {
+    let Some(value) = reader.text(name)? else { return Ok(None) };
+    unwrapped(&value)
+        .parse()
+        .map(Some)
+        .map_err(|_| bad_value(name, &value, "write a number like `4`"))
+}
+
 fn size(reader: &Reader<'_>, name: &str) -> Result<Option<u64>> {
     let Some(value) = reader.text(name)? else { return Ok(None) };
     let text = unwrapped(&value).to_ascii_lowercase();
@@ -220,10 +245,10 @@ fn size(reader: &Reader<'_>, name: &str) -> Result<Option<u64>> {
         // A small bare number is meant in some other unit.
         "" if number.len() < 5 && number != "0" => None,
         "" | "b" => Some(0),
-        "k" | "kb" | "kib" => Some(10),
-        "m" | "mb" | "mib" => Some(20),
-        "g" | "gb" | "gib" => Some(30),
-        "t" | "tb" | "tib" => Some(40),
+        "k" | "kb" | "kib" | "ki" => Some(10),
+        "m" | "mb" | "mib" | "mi" => Some(20),
+        "g" | "gb" | "gib" | "gi" => Some(30),
+        "t" | "tb" | "tib" | "ti" => Some(40),
         _ => None,
     };
     match (number.trim().parse::<f64>(), shift) {

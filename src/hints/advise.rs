@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::matching::{captures, fill, missing_header};
-use super::table::{Cause, LATER_OPTIONS, ROWS};
+use super::table::{Cause, LATER_OPTIONS, ROWS, Row};
 use crate::arch::Version;
 use crate::detect::Toolkit;
 use crate::detect::components::Component;
@@ -23,6 +23,14 @@ pub fn explain(error: Error, toolkit: &Toolkit, failure: &Failure) -> Error {
 pub fn blames_machine(error: &Error) -> bool {
     let hinted = |text: &str| error.hints().iter().any(|hint| hint == text);
     ROWS.iter().any(|row| matches!(row.2, Cause::Machine(text) if hinted(text)))
+}
+
+/// Whether a tool ran out of memory, or was killed as the kernel does then.
+pub fn lacked_memory(failure: &Failure) -> bool {
+    let said = format!("{}\n{}", failure.output, failure.ending.as_deref().unwrap_or_default());
+    let of_memory =
+        |row: &&Row| matches!(row.2, Cause::Machine(text) if text.contains("out of memory"));
+    ROWS.iter().filter(of_memory).any(|row| captures(row.0, &said).is_some())
 }
 
 /// Whether the table knows the fix, so that no other architecture or toolkit is worth a try.

@@ -6,5 +6,5 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use advise::{blames_machine, explain, is_conclusive, releases_that_fit};
+pub use advise::{blames_machine, explain, is_conclusive, lacked_memory, releases_that_fit};
 pub use table::SWITCHES;

@@ -3,6 +3,7 @@
 pub mod command_line;
 pub mod depfile;
 pub mod dryrun;
+pub mod fast;
 mod flags;
 mod forwarded;
 pub mod host;

@@ -77,13 +77,38 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     builder.create(folder)
 }
 
+/// Makes sure that the folder exists and that no other user can read it or plant code in it.
+/// `mine` is any file of this user's.
+pub fn claim_private_folder(folder: &Path, mine: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    match create_private_folder(folder) {
+        Err(cause) if !folder.is_dir() => return Err(cause),
+        _ => {}
+    }
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        let metadata = fs::metadata(folder)?;
+        if metadata.uid() != fs::metadata(mine)?.uid() {
+            return Err(io::Error::other("it belongs to another user"));
+        }
+        if metadata.mode() & 0o077 != 0 {
+            fs::set_permissions(folder, fs::Permissions::from_mode(metadata.mode() & 0o700))?;
+        }
+    }
+    #[cfg(not(unix))]
+    let _ = mine;
+    Ok(())
+}
+
 /// Whether `path` survives nvcc, which splits at commas and hands the rest to a shell.
 pub fn is_plain_path(path: &Path) -> bool {
     let plain = |c: char| c.is_alphanumeric() || "/._-+@~:".contains(c);
     path.to_str().is_some_and(|text| text.chars().all(plain))
 }
 
-pub(super) fn unique_name() -> String {
+/// A file name that no other process, and no other call, has.
+pub fn unique_name() -> String {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let nanos = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.subsec_nanos());
     format!("cubuild-{}-{nanos:08x}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))

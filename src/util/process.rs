@@ -78,7 +78,16 @@ pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<Outpu
     Err(io::Error::new(io::ErrorKind::TimedOut, message))
 }
 
-fn judge(command: &Command, ran: io::Result<Output>) -> Result<String, Failure> {
+/// Kills processes at once.
+pub fn kill(ids: &[u32]) {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", r#"kill -KILL "$@""#, "sh"]).args(ids.iter().map(u32::to_string));
+    // Some may have ended by themselves.
+    let _ = run(&mut shell);
+}
+
+/// All that a tool printed, or how it failed.
+pub fn judge(command: &Command, ran: io::Result<Output>) -> Result<String, Failure> {
     let code = ran.as_ref().ok().and_then(|ran| ran.status.code());
     let (ending, output) = match ran {
         Ok(ran) => {

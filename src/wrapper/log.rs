@@ -8,9 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::arch::Image;
 
-/// The variable that names the file.
-pub const LOG_VARIABLE: &str = "CUBUILD_EXEC_LOG";
-
 /// How a source was built.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum How {

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::detect::{FileType, Machine, Probe, ProbeOutput, System};
+use crate::detect::{FileType, IN_STEP_VARIABLE, Machine, Probe, ProbeOutput, System};
 
 /// Implements the rest of [`Machine`] by asking the real one.
 macro_rules! as_the_system {
@@ -76,7 +76,7 @@ impl Machine for ForToolkit {
 }
 
 /// For one call, which has chosen its nvcc and its host compiler. Of the variables, only those
-/// that nvcc reads and those of the cache count.
+/// that nvcc reads and those of the cache and the scheduler count.
 pub struct ForCall<'a> {
     pub nvcc: &'a Path,
     /// The value of `-ccbin`.
@@ -94,7 +94,8 @@ impl Machine for ForCall<'_> {
                 named.filter(|name| !name.is_empty()).or_else(|| Some("gcc".into()))
             }
             "CUBUILD_ARCHS" | "CUBUILD_HOME" | "CUBUILD_CACHE" | "CUBUILD_CACHE_SIZE"
-            | "CUBUILD_STEPS" => System.var(name),
+            | "CUBUILD_STEPS" | "CUBUILD_MEMORY" | "CUBUILD_JOBS" | "CUBUILD_FAST"
+            | IN_STEP_VARIABLE => System.var(name),
             // Without OPT_LEVEL, none of Cargo's settings is read. The flags are in the call by now.
             "OPT_LEVEL" | "NVCC_PREPEND_FLAGS" | "NVCC_APPEND_FLAGS" => None,
             _ if name.starts_with("CUBUILD_") => None,

@@ -11,12 +11,13 @@ mod log;
 mod machine;
 mod observer;
 mod paths;
+mod plain;
 mod run;
 mod setup;
 mod steps;
 
 pub use archs::Archs;
-pub use log::{How, LOG_VARIABLE, Record, records};
+pub use log::{How, Record, records};
 pub use machine::ForToolkit;
 pub use run::{Outcome, run};
 pub use setup::Setup;

@@ -6,13 +6,13 @@ use std::process::{Command, ExitStatus};
 
 use super::archs::{self, Archs};
 use super::call::{self, Call, Makes};
-use super::log::{How, LOG_VARIABLE, Record, records};
+use super::log::{How, Record, records};
 use super::machine::{ForCall, ForToolkit, is_cubuild};
 use super::setup::Setup;
 use super::steps::{self, Ended};
-use super::{hints, link};
+use super::{hints, link, plain};
 use crate::builder::{Build, Options, Pipeline};
-use crate::detect::{Facts, Machine, Reader, System};
+use crate::detect::{Facts, LOG_VARIABLE, Machine, Reader, System};
 use crate::error::{Error, Result};
 use crate::nvcc::Language;
 use crate::nvcc::options::Role;
@@ -153,7 +153,7 @@ fn compile(nvcc: &Path, call: &Call, plain: &mut Command, in_exec: bool) -> Resu
             Ok((Outcome::Exit(failed.code.filter(|code| *code != 0).unwrap_or(1)), How::Failed))
         }
         Err(error) => {
-            let status = wait_for(plain)?;
+            let status = plain::run(nvcc, call, plain)?;
             if status.success() {
                 // nvcc lets some faults through that cubuild would stop for.
                 if error.detail_of("header").is_some() {

@@ -12,6 +12,7 @@ use crate::compile::{self, Job, Unit, Wrapped};
 use crate::detect::{self, Facts, Given, Machine, System};
 use crate::error::{Error, Result};
 use crate::nvcc::command_line::Arg;
+use crate::nvcc::fast;
 use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::Role;
 use crate::nvcc::{Flags, Language};
@@ -35,12 +36,15 @@ pub enum Ended {
 /// written, and that nvcc itself must answer the call.
 pub fn run(nvcc: &Path, call: &Call, outputs: &[PathBuf]) -> Result<Ended> {
     let (option, product) = call.makes().steps().ok_or_else(|| Error::new("it is no compile"))?;
-    let units = units(call, option)?;
+    let mut units = units(call, option)?;
     outputs.iter().try_for_each(|output| check_output(output))?;
     let facts = facts(nvcc, call)?;
     let toolkit = facts.candidates.first().ok_or_else(|| Error::new("there is no nvcc"))?;
     let toolkit = toolkit.toolkit.as_ref().map_err(Error::clone)?;
     let host = toolkit.host.as_ref().map_err(Error::clone)?;
+    if facts.variables.fast && !call.has("dlink-time-opt") && !call.has("lto") {
+        units.iter_mut().for_each(|unit| fast::add(&mut unit.flags, toolkit.version()));
+    }
     let (watched, collector) = (Mutex::default(), Collector::new(call, outputs));
     // Relocatable code has the id in global symbols, where two sources must never share one.
     let mut needs_own_id = call.is_relocatable();

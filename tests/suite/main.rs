@@ -34,6 +34,7 @@ mod random_changes;
 mod released;
 mod saved_meanwhile;
 mod sccache;
+mod scheduling;
 mod staying_current;
 mod support;
 mod tables;

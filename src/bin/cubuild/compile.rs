@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::common::{Sources, print_notes};
 use crate::output::json_text;
 use crate::plan;
+use crate::progress::{Display, Of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,12 +41,14 @@ pub fn run(args: &Args, json: bool) -> Result<String> {
     }
     let (pipeline, plan) = common.plan_to_compile(&build, (*emit).into())?;
     print_notes(&plan);
+    let display = Display::start(pipeline.facts.variables.home.clone(), Of::ThisProcess);
     let produced = cubuild::internals::produce(
         &pipeline,
         &plan,
         &args.name,
         &Destination::folder(&args.output),
     )?;
+    drop(display);
     produced.messages.iter().for_each(|message| eprintln!("{message}"));
     let paths = produced.files.iter().map(|path| path.to_string_lossy());
     if !json {

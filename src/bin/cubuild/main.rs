@@ -14,12 +14,16 @@ mod output;
 mod pattern;
 mod plan;
 mod process;
+mod progress;
 mod redact;
+mod status;
 #[cfg(test)]
 #[path = "../../testing.rs"]
 mod testing;
+mod timings;
 mod toolkit;
 mod trial;
+mod units;
 mod wrap;
 
 use std::process::ExitCode;
@@ -72,6 +76,10 @@ enum Command {
     Env(env::Args),
     /// Run any build with a toolkit, the plan's architectures and the cache
     Exec(exec::Args),
+    /// Show the steps that run or wait now, in every build that shares CUBUILD_HOME
+    Status,
+    /// List the last build's slowest and largest steps
+    Timings(timings::Args),
     /// Install, list and remove toolkits
     Toolkit {
         #[command(flatten)]
@@ -128,6 +136,8 @@ fn run(Cli { command, json }: Cli) -> Result<ExitCode> {
             };
             toolkit::run(&args, &context)?
         }
+        Command::Status => status::run(json)?,
+        Command::Timings(args) => timings::run(&args, json)?,
         Command::Cache(action) => cache::run(&action, json)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

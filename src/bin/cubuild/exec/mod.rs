@@ -8,15 +8,16 @@ mod variables;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use cubuild::internals::detect::{Facts, Machine, home};
+use cubuild::internals::detect::{Facts, LOG_VARIABLE, Machine, build_with_log, home};
 use cubuild::internals::files::{Scratch, write};
 use cubuild::internals::plan::Output;
-use cubuild::internals::wrapper::{self, Archs, ForToolkit, LOG_VARIABLE, Setup};
+use cubuild::internals::wrapper::{self, Archs, ForToolkit, Setup};
 use cubuild::internals::{Options, Pipeline};
 use cubuild::{Build, Error, Plan, Result};
 
 use crate::common::{Hardware, print_notes};
 use crate::process;
+use crate::progress::{Display, Of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,7 +76,10 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
     let mut command = Command::new(program);
     command.args(rest).envs(variables::of(&plan, &setup, &root)?).env(LOG_VARIABLE, &log);
     let status = match command.spawn() {
-        Ok(mut child) => process::wait_with_signals(&mut child),
+        Ok(mut child) => {
+            let _display = Display::start(home(&ForToolkit).ok(), Of::Build(build_with_log(&log)));
+            process::wait_with_signals(&mut child)
+        }
         Err(cause) => {
             eprintln!("error: {}", Error::io("run", program.as_ref(), &cause));
             // As a shell says it.

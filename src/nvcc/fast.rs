@@ -1,0 +1,28 @@
+//! `CUBUILD_FAST`: the toolkit's own option for quick, slower device code.
+
+use super::command_line::Arg;
+use super::flags::Flags;
+use super::options::Role;
+use crate::arch::Version;
+
+/// The first release that has it.
+const SINCE: Version = Version::new(12, 6);
+
+/// Adds it, unless the flags have chosen a level or debug the device code.
+pub fn add(flags: &mut Flags, cuda: Version) {
+    let chooses = |word: &String| word.starts_with("-Ofc") || word.starts_with("--Ofast-compile");
+    if cuda >= SINCE && !flags.has(Role::DeviceDebug) && !flags.words(&[]).iter().any(chooses) {
+        flags.passed.push(Arg::own(Role::Plain, "-Ofc", Some("max")));
+    }
+}
+
+/// What a build under the variable says of itself.
+pub fn note(cuda: Version, lto: bool) -> String {
+    match (cuda >= SINCE, lto) {
+        (true, false) => {
+            "CUBUILD_FAST is set, so the kernels are slower: do not ship or time them".to_owned()
+        }
+        (true, true) => "CUBUILD_FAST does nothing with `lto`".to_owned(),
+        (false, _) => format!("CUBUILD_FAST does nothing before CUDA {SINCE}"),
+    }
+}
