@@ -12,7 +12,7 @@ use super::{front_end, nvcc_call, single_call, step};
 use crate::cache::{PathDependence, digest_of};
 use crate::detect;
 use crate::error::{Error, Result};
-use crate::nvcc::dryrun::{Dryrun, Phase};
+use crate::nvcc::dryrun::{Dryrun, Phase, Step};
 use crate::nvcc::intermediates::MODULE_ID;
 use crate::running::Hold;
 use crate::util::memo::lock;
@@ -108,13 +108,14 @@ type Foreseen = (String, Option<u64>);
 /// Adds a source's steps to the job's progress.
 fn foresee(source: &Compilation<'_>) -> Vec<Foreseen> {
     let context = source.dir.context;
-    let labels = steps_of(source).map_or(vec![nvcc_call::LABEL.to_owned()], |dryrun| {
-        dryrun.steps.iter().map(|step| step.phase.to_string()).collect()
+    let labelled = |step: &Step| (step.phase.to_string(), matches!(step.phase, Phase::FrontEnd(_)));
+    let labels = steps_of(source).map_or(vec![(nvcc_call::LABEL.to_owned(), true)], |dryrun| {
+        dryrun.steps.iter().map(labelled).collect()
     });
-    let add = |label: String| {
+    let add = |(label, is_heavy): (String, bool)| {
         let spent = context.history.spent(&context.cache, &source.dir.unit.source, &label);
         let time = spent.map(|spent| spent.time);
-        context.meter.gate.progress.add(&label, time);
+        context.meter.gate.progress.add(&label, time, is_heavy);
         (label, time)
     };
     labels.into_iter().map(add).collect()

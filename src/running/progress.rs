@@ -11,7 +11,7 @@ pub struct Tally {
     pub done: u64,
     /// All its steps.
     pub total: u64,
-    /// The milliseconds that the others should take together, as far as that is known.
+    /// The milliseconds that the others should take together, or 0 while that cannot be told.
     pub left: u64,
 }
 
@@ -21,6 +21,8 @@ struct Alike {
     label: String,
     /// How many are to come that no earlier build has timed.
     untimed: u64,
+    /// Whether they take most of the time, and none has ended yet.
+    is_great_unknown: bool,
     ran: u64,
     spent: u64,
 }
@@ -38,12 +40,13 @@ impl Progress {
         change(tally, &mut all[place]);
     }
 
-    /// Adds a step that took `earlier` milliseconds last time.
-    pub fn add(&self, label: &str, earlier: Option<u64>) {
+    /// Adds a step that took `earlier` milliseconds last time. All are added before any ends.
+    pub fn add(&self, label: &str, earlier: Option<u64>, is_heavy: bool) {
         self.edit(label, &mut |tally, alike| {
             tally.total += 1;
             tally.left = tally.left.saturating_add(earlier.unwrap_or(0));
             alike.untimed += u64::from(earlier.is_none());
+            alike.is_great_unknown |= is_heavy && earlier.is_none();
         });
     }
 
@@ -53,6 +56,7 @@ impl Progress {
             tally.done += 1;
             tally.left = tally.left.saturating_sub(earlier.unwrap_or(0));
             alike.untimed -= u64::from(earlier.is_none());
+            alike.is_great_unknown = false;
         });
     }
 
@@ -75,7 +79,8 @@ impl Progress {
     pub fn tally(&self) -> Tally {
         let (tally, all) = &*lock(&self.0);
         let untimed: u64 = all.iter().map(|it| it.untimed * it.spent / it.ran.max(1)).sum();
-        Tally { left: tally.left.saturating_add(untimed), ..*tally }
+        let is_known = !all.iter().any(|it| it.is_great_unknown);
+        Tally { left: if is_known { tally.left.saturating_add(untimed) } else { 0 }, ..*tally }
     }
 }
 
@@ -83,8 +88,10 @@ impl Progress {
 #[test]
 fn untimed_steps_should_take_what_their_like_took() {
     let progress = Progress::default();
-    [Some(500), None, None, None].into_iter().for_each(|earlier| progress.add("cicc", earlier));
-    assert_eq!(progress.tally(), Tally { done: 0, total: 4, left: 500 });
+    [Some(500), None, None, None]
+        .into_iter()
+        .for_each(|earlier| progress.add("cicc", earlier, true));
+    assert_eq!(progress.tally(), Tally { done: 0, total: 4, left: 0 });
     progress.ran("cicc", 70);
     progress.finish("cicc", None);
     assert_eq!(progress.tally(), Tally { done: 1, total: 4, left: 640 });

@@ -24,7 +24,7 @@ pub fn run(nvcc: &Path, call: &Call, command: &mut Command) -> Result<ExitStatus
     let gate =
         Gate::new(&facts.variables, &facts.cargo.current_dir.to_string_lossy(), scratch.path());
     let source = call.sources().first().map_or("", |(source, _)| source).to_owned();
-    gate.progress.add(STEP, None);
+    gate.progress.add(STEP, None, true);
     let claim = Claim { need: NEED, kind: STEP.to_owned(), ..gate.claim(&source, STEP) };
     let (output, cost) = gate.run(claim, command, None);
     if let Some(home) = &facts.variables.home {

@@ -19,7 +19,9 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(REPOSITORY);
-    [vec![root.join("README.md")], files_under(&root.join("docs"))].concat()
+    let mut pages = [vec![root.join("README.md")], files_under(&root.join("docs"))].concat();
+    pages.retain(|page| page.extension().is_some_and(|it| it == "md"));
+    pages
 }
 
 fn examples(language: &str) -> Vec<Example> {

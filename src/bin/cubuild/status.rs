@@ -15,7 +15,7 @@ use crate::units::{seconds, size, time};
 pub struct Summary {
     pub done: u64,
     pub total: u64,
-    /// In milliseconds, once every running step has a prediction.
+    /// In milliseconds, once every job can tell.
     pub left: Option<u64>,
 }
 
@@ -36,7 +36,7 @@ impl Summary {
             done: jobs.values().map(|tally| tally.done).sum(),
             total: jobs.values().map(|tally| tally.total).sum(),
             left: longest
-                .filter(|_| running.iter().all(|it| it.expected > 0))
+                .filter(|_| jobs.values().all(|tally| tally.left > 0))
                 .map(|it| it.max(shared)),
         }
     }
@@ -100,5 +100,5 @@ fn the_time_left_is_the_work_shared_out_or_the_longest_step() {
     };
     assert_eq!(left(220, [30, 40]), Some(100));
     assert_eq!(left(70, [5, 65]), Some(55));
-    assert_eq!(left(70, [0, 65]), None);
+    assert_eq!(left(0, [5, 65]), None);
 }
