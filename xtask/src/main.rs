@@ -6,6 +6,7 @@ mod demo;
 mod launchers;
 mod lint;
 mod ports;
+mod ports_in_part;
 mod prover;
 mod registry;
 mod setup;

@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, bail};
 use serde_json::Value;
 
+use crate::ports_in_part::PARTS;
 use crate::registry::{self, CANDLE};
 use crate::setup::Setup;
 use crate::shell::{self, Result};
@@ -14,7 +15,7 @@ use crate::shell::{self, Result};
 const ARCHS: &str = "80;90;120";
 
 /// The programs in `ports/checks`, quickest first. Each has a feature of the same name.
-const CHECKS: [&str; 3] = ["supraseal", "ec-gpu", "candle"];
+const CHECKS: [&str; 5] = ["quant", "supraseal", "ec-gpu", "flash-attn", "candle"];
 
 /// Each crate, its version, and the build-dependencies that cubuild replaces.
 const CRATES: [(&str, &str, &[&str]); 4] = [
@@ -37,7 +38,15 @@ pub fn run(chosen: &[&str]) -> Result {
     let variables = variables.as_object().context("`cubuild env` printed no object")?;
 
     for check in CHECKS.into_iter().filter(|check| chosen.is_empty() || chosen.contains(check)) {
-        let mut cargo = setup.cargo(&format!("build --bin {check} --features {check}"));
+        let mut cargo = setup.cargo(&format!("rustc --bin {check} --features {check}"));
+        let part = PARTS.iter().find(|part| part.check == check);
+        let archs = if part.is_some() { "90" } else { ARCHS };
+        if part.is_some_and(|part| part.calls_others) {
+            cargo.args(["--", "-Clink-arg=-Wl,--unresolved-symbols=ignore-all"]);
+        }
+        if check == "flash-attn" {
+            cargo.env("CUBUILD_GIT_CUTLASS", registry::cutlass(&folder)?);
+        }
         cargo.current_dir(&folder).env("CARGO_TARGET_DIR", folder.join("target"));
         cargo.envs(variables.iter().filter_map(|(name, value)| Some((name, value.as_str()?))));
         // See bellperson's build script.
@@ -45,13 +54,13 @@ pub fn run(chosen: &[&str]) -> Result {
             let root = shell::read(&mut setup.cubuild("toolkit install 13.5"))?;
             cargo.env("CUBUILD_NVCC", root.trim());
         }
-        shell::run(cargo.env("CUBUILD_ARCHS", ARCHS))?;
+        shell::run(cargo.env("CUBUILD_ARCHS", archs))?;
 
         let program = folder.join("target/debug").join(check);
         shell::run(setup.cubuild("inspect").arg(&program))?;
         let report = shell::read(setup.cubuild("inspect --json").arg(&program))?;
         let report: Value = serde_json::from_str(&report)?;
-        for image in ARCHS.split(';').map(|arch| format!("sm_{arch}")) {
+        for image in archs.split(';').map(|arch| format!("sm_{arch}")) {
             if !report["images"].as_array().is_some_and(|images| images.contains(&(*image).into()))
             {
                 bail!("`{}` has no {image}", program.display());
@@ -72,12 +81,15 @@ fn prepare(folder: &Path) -> Result {
     if !crates.exists() {
         fetch(folder, &crates)?;
     }
-    let mut files = vec!["Cargo.toml".to_owned()];
+    for part in PARTS.iter().filter(|part| !crates.join(part.name).join("Cargo.toml").exists()) {
+        part.create(&crates.join(part.name))?;
+    }
+    let mut files = vec!["Cargo.toml".to_owned(), "src/bf16.rs".to_owned()];
     files.extend(CHECKS.map(|check| format!("src/bin/{check}.rs")));
     for file in files {
         copy_if_changed(&ports.join("checks").join(&file), &folder.join(&file))?;
     }
-    for (name, ..) in CRATES {
+    for name in CRATES.map(|(name, ..)| name).into_iter().chain(PARTS.map(|part| part.name)) {
         copy_if_changed(&ports.join(name).join("build.rs"), &crates.join(name).join("build.rs"))?;
     }
     Ok(())

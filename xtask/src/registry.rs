@@ -1,6 +1,7 @@
 //! Sources of published crates.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Context;
@@ -38,4 +39,21 @@ pub fn published(name: &str, version: &str) -> Result<PathBuf> {
         shell::read(shell::cargo(&format!("info {name}@{version}")).current_dir(env::temp_dir()))?;
     }
     find().with_context(|| format!("`cargo info` did not unpack {name}"))
+}
+
+/// The files of a package from PyPI, in a folder below `parent`.
+pub fn wheel(parent: &Path, name: &str, version: &str) -> Result<PathBuf> {
+    let folder = parent.join(format!("{name}-{version}"));
+    if !folder.exists() {
+        let pip = "-m pip install --quiet --no-deps --no-compile --target".split(' ');
+        shell::run(
+            Command::new("python3").args(pip).arg(&folder).arg(format!("{name}=={version}")),
+        )?;
+    }
+    Ok(folder)
+}
+
+/// CUTLASS as its repository lays it out.
+pub fn cutlass(parent: &Path) -> Result<PathBuf> {
+    Ok(wheel(parent, "nvidia-cutlass", "4.2.0.0")?.join("cutlass_library/source"))
 }

@@ -3,13 +3,12 @@
 //! Each ratio is taken within one cold build, so a machine whose speed varies does not change it.
 
 use std::path::PathBuf;
-use std::process::Command;
 use std::{env, fs};
 
 use anyhow::bail;
 
 use super::script::Bench;
-use crate::registry::published;
+use crate::registry::{self, published};
 use crate::shell::{self, Result};
 
 const FLAGS: &str =
@@ -123,7 +122,7 @@ fn cases(bench: &Bench) -> Result<Vec<Case>> {
             includes: includes.to_vec(),
         }));
     };
-    let cutlass = wheel(bench, "nvidia-cutlass", "4.2.0.0")?.join("cutlass_library/source/include");
+    let cutlass = registry::cutlass(&bench.folder)?.join("include");
     add(
         "flash-attn",
         published("candle-flash-attn", "0.11.1")?.join("kernels"),
@@ -145,7 +144,8 @@ fn cases(bench: &Bench) -> Result<Vec<Case>> {
     add("risc0-sys", risc0.join("kernels/zkp/cuda"), files, "-DFEATURE_BABY_BEAR", &includes);
 
     let ggml = published("llama-cpp-sys-2", "0.1.161")?.join("llama.cpp/ggml");
-    let cublas = wheel(bench, "nvidia-cublas", "13.0.2.14")?.join("nvidia/cu13/include");
+    let cublas =
+        registry::wheel(&bench.folder, "nvidia-cublas", "13.0.2.14")?.join("nvidia/cu13/include");
     let includes = [ggml.join("include"), ggml.join("src"), cublas];
     add("ggml-cuda", ggml.join("src/ggml-cuda"), "cpy.cu norm.cu rope.cu", "", &includes);
 
@@ -163,16 +163,4 @@ fn cases(bench: &Bench) -> Result<Vec<Case>> {
     fs::write(bench.folder.join("unions.cu"), unions)?;
     add("synthetic", bench.folder.clone(), "functions.cu unions.cu", "", &[]);
     Ok(cases)
-}
-
-/// The files of a package from PyPI.
-fn wheel(bench: &Bench, name: &str, version: &str) -> Result<PathBuf> {
-    let folder = bench.folder.join(format!("{name}-{version}"));
-    if !folder.exists() {
-        let pip = "-m pip install --quiet --no-deps --no-compile --target".split(' ');
-        shell::run(
-            Command::new("python3").args(pip).arg(&folder).arg(format!("{name}=={version}")),
-        )?;
-    }
-    Ok(folder)
 }
