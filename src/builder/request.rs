@@ -168,6 +168,7 @@ pub(super) fn request(
     Ok(Request {
         output,
         archs: settings.archs.clone(),
+        archs_variable: settings.archs_variable.clone(),
         min_arch: settings.min_arch.map(min_arch).transpose()?,
         cuda: settings.cuda.as_deref().map(requirement).transpose()?,
         features: features(&settings.features)?,

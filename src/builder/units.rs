@@ -81,7 +81,7 @@ pub(super) fn job<'b>(
             .collect::<Result<_>>()?,
         headers,
         units,
-        host_inputs: host_inputs(pipeline, host)?,
+        host_inputs: host_inputs(pipeline, plan, host)?,
         needs_ptx: pipeline.wants_launchers()?,
         observe_only: false,
         // Cargo forbids a script to write in its package.
@@ -102,8 +102,13 @@ pub(super) fn job<'b>(
 /// Refuses sources that are missing or cannot go into the output, before any time is spent.
 pub fn check_sources(pipeline: &Pipeline<'_>) -> Result<()> {
     if pipeline.sources.is_empty() && pipeline.host_inputs.is_empty() {
-        return Err(Error::new("there is no source to compile")
-            .hint("add one with `file(\"kernels/name.cu\")`"));
+        // A pattern that matches nothing is an error before this.
+        return Err(Error::new("there is no source to compile").hint(
+            match pipeline.settings.sources.is_empty() {
+                true => "add one with `file(\"kernels/name.cu\")`",
+                false => "`exclude` took out all that the patterns gave",
+            },
+        ));
     }
     for (index, (source, _)) in pipeline.sources.iter().enumerate() {
         argument(&source.path)?;
@@ -127,7 +132,11 @@ pub fn check_sources(pipeline: &Pipeline<'_>) -> Result<()> {
     Ok(())
 }
 
-fn host_inputs(pipeline: &Pipeline<'_>, host: &HostCompiler) -> Result<Vec<HostInput>> {
+fn host_inputs(
+    pipeline: &Pipeline<'_>,
+    plan: &Plan,
+    host: &HostCompiler,
+) -> Result<Vec<HostInput>> {
     let mut inputs: Vec<HostInput> = Vec::new();
     for source in &pipeline.host_inputs {
         let (path, Some(kind)) = (argument(&source.path)?, HostKind::of(&source.path)) else {
@@ -141,7 +150,8 @@ fn host_inputs(pipeline: &Pipeline<'_>, host: &HostCompiler) -> Result<Vec<HostI
         let defines = pipeline.settings.defines.iter().chain(&source.defines);
         flags.extend(defines.map(|define| format!("-D{}", define.trim_end())));
         if !inputs.iter().any(|other| other.path == path && other.flags == flags) {
-            inputs.push(HostInput { path, kind, flags });
+            let pairs = if kind == HostKind::Assembly { Vec::new() } else { plan.0.gencodes() };
+            inputs.push(HostInput { path, kind, pairs, flags });
         }
     }
     Ok(inputs)

@@ -307,7 +307,13 @@ impl Linker<'_> {
         }
         let (cuda, variable) = (self.toolkit.version(), part.root_variable());
         let error = match self.toolkit.external(name) {
-            Some(found) => error.detail("looked in", found.lib.display()),
+            Some(found) => {
+                let files = file_names(&found.lib)
+                    .filter(|it| Component::external_with_file(it) == Some(part));
+                error
+                    .detail("looked in", found.lib.display())
+                    .detail("which has", join(files, ", "))
+            }
             None => error
                 .detail(
                     "looked in",

@@ -36,10 +36,12 @@ pub fn linked_pairs<'a>(of_sources: impl Iterator<Item = &'a Gencode>) -> Vec<Ge
 /// Returns the name of the result there, and the linker's messages.
 pub fn run(context: &Context<'_>, inputs: &[String]) -> Result<(String, String)> {
     let job = context.job;
-    let mut pairs = linked_pairs(job.units.iter().flat_map(|unit| &unit.pairs));
+    let given = || job.host_inputs.iter().flat_map(|input| &input.pairs);
+    let all = || job.units.iter().flat_map(|unit| &unit.pairs).chain(given());
+    let mut pairs = linked_pairs(all());
     if pairs.is_empty() {
         // The driver links a library's PTX as it loads. With no pair, nvcc would link for its default.
-        pairs.extend(job.units.iter().flat_map(|unit| &unit.pairs).min());
+        pairs.extend(all().min());
     }
     let is_library = job.output == Output::Library;
     let output = if is_library { "cubuild.link.o" } else { "cubuild.link.fatbin" };

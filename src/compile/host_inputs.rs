@@ -40,11 +40,34 @@ pub fn members<'a>(context: &Context<'a>, messages: &mut Vec<String>) -> Result<
             HostKind::Archive if context.job.host.family != Family::Msvc => {
                 names = extract(context, input, &stem)?;
             }
-            _ => files::write(&object, files::read(&file)?)?,
+            _ => {
+                let bytes = files::read(&file)?;
+                let is_object = bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"BC");
+                if !is_object && context.job.host.family != Family::Msvc {
+                    return Err(Error::new(format!(
+                        "`{}` is not an object file for Linux",
+                        input.path
+                    )));
+                }
+                files::write(&object, bytes)?;
+            }
         }
         members.extend(names.into_iter().map(|name| Member { name, input }));
     }
     Ok(members)
+}
+
+/// nvlink only warns of an object that lacks an architecture, and leaves its code out.
+pub fn check_linked(members: &[Member<'_>], said: &str) -> Result<()> {
+    for (start, name) in said.lines().filter_map(|line| line.split_once("') not found in '")) {
+        if let Some(member) = members.iter().find(|it| name.split('\'').next() == Some(&it.name)) {
+            let (path, image) = (&member.input.path, start.rsplit('\'').next().unwrap_or_default());
+            return Err(Error::new(format!("`{path}` has no device code for `{image}`"))
+                .hint("build it for the same architectures: `cubuild flags` prints nvcc's flags for them")
+                .hint(format!("or name only those that it has: `cubuild inspect {path}` lists them")));
+        }
+    }
+    Ok(())
 }
 
 fn assemble(context: &Context<'_>, input: &HostInput, object: &Path) -> Result<String> {

@@ -150,6 +150,8 @@ pub struct HostInput {
     /// Its path as the user gave it.
     pub path: String,
     pub kind: HostKind,
+    /// What an object's device code is linked for.
+    pub pairs: Vec<Gencode>,
     /// For assembly: the host compiler's flags and defines.
     pub flags: Vec<String>,
 }

@@ -105,6 +105,9 @@ impl Meter {
         let name = |it: &Timing| format!("{} {}", it.source, it.step);
         let ran: HashSet<String> = all.iter().filter(|it| !it.cached).map(name).collect();
         all.retain(|it| !it.cached || !ran.contains(&name(it)));
-        timings::save(home, mine, self.gate.build(), &all);
+        // A build that only waited for another must not hide that one's timings.
+        if !ran.is_empty() || !self.gate.has_waited() {
+            timings::save(home, mine, self.gate.build(), &all);
+        }
     }
 }

@@ -123,6 +123,7 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
     let mut products: Products = names.iter().map(|name| (name.clone(), place(name))).collect();
     if job.rdc && !on_device.is_empty() {
         let (linked, said) = device_link::run(context, &on_device)?;
+        host_inputs::check_linked(&members, &said)?;
         messages.extend(Some(said.trim_end().to_owned()).filter(|said| !said.is_empty()));
         products = vec![(product_name(&Name::new(job.name).stem, None), place(&linked))];
         names.push(linked);
@@ -133,6 +134,12 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
         library = Some(&*products[0].1);
     }
     let audit = audit::run(context, &audited, &members, library.map(|path| (path, &*names)));
+    let is_unlinked = |symbol: &str| {
+        symbol.starts_with("__cudaRegisterLinkedBinary") && !audit.strong.contains(symbol)
+    };
+    if !members.is_empty() && audit.undefined.lines().any(is_unlinked) {
+        messages.push("warning: an object holds relocatable device code that nothing here links\n  hint: set `rdc(true)`".to_owned());
+    }
     // A shared header's warning comes from every source.
     let mut seen = HashSet::new();
     messages.retain(|message| seen.insert(message.clone()));

@@ -2,7 +2,7 @@
 
 use super::command_line::Arg;
 use super::flags::Flags;
-use super::options::Role;
+use super::options::{Role, Tool};
 use crate::arch::Version;
 
 /// The first release that has it.
@@ -10,8 +10,14 @@ const SINCE: Version = Version::new(12, 6);
 
 /// Adds it, unless the flags have chosen a level or debug the device code.
 pub fn add(flags: &mut Flags, cuda: Version) {
-    let chooses = |word: &String| word.starts_with("-Ofc") || word.starts_with("--Ofast-compile");
-    if cuda >= SINCE && !flags.has(Role::DeviceDebug) && !flags.words(&[]).iter().any(chooses) {
+    let starts = |words: Vec<String>, starts: [&str; 2]| {
+        let mut parts = words.iter().flat_map(|word| word.split([',', ' ']));
+        parts.any(|part| starts.iter().any(|start| part.starts_with(start)))
+    };
+    // ptxas refuses a level of its own beside this one.
+    let has_level = starts(flags.words(&[]), ["-Ofc", "--Ofast-compile"])
+        || starts(flags.values(Role::Forward(Tool::Ptxas)), ["-O", "--opt-level"]);
+    if cuda >= SINCE && !flags.has(Role::DeviceDebug) && !has_level {
         flags.passed.push(Arg::own(Role::Plain, "-Ofc", Some("max")));
     }
 }

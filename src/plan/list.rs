@@ -32,7 +32,10 @@ impl List {
         for variable in &facts.variables.lists {
             let Variable { name, value } = variable;
             let borrowed = name != "CUBUILD_ARCHS" && name != "--archs";
-            if borrowed && list::is_foreign_keyword(value) {
+            if borrowed
+                && request.archs_variable.as_ref() != Some(name)
+                && list::is_foreign_keyword(value)
+            {
                 notes.push(format!("{variable} is another tool's keyword, and is skipped"));
                 continue;
             }

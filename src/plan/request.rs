@@ -26,6 +26,8 @@ pub struct Request {
     pub output: Output,
     /// The crate's own list.
     pub archs: Option<String>,
+    /// The crate's own variable for the list.
+    pub archs_variable: Option<String>,
     /// The oldest GPU that the code supports.
     pub min_arch: Option<Capability>,
     /// The releases that the code supports.

@@ -46,7 +46,11 @@ pub fn select(
         notes.push(format!("{subject} is skipped: no architecture of this build has {names}"));
     }
     let preferred = [&request.preferred[..], &file.preferred].concat();
-    selection.found = preference::apply(&selection.found, toolkit, features, &preferred);
+    if request.flags.lto && !preferred.is_empty() {
+        notes.push("`prefers` adds no suffix with `lto`, as nvlink drops it".to_owned());
+    } else {
+        selection.found = preference::apply(&selection.found, toolkit, features, &preferred);
+    }
     selection.fit_output()?;
     selection.resolve_clashes()?;
     selection.found.dedup_by_key(|item| item.pair);

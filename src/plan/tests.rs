@@ -256,6 +256,13 @@ fn a_preferred_feature_adds_a_suffix_and_loses_no_gpu() {
     assert_eq!(machine_code("90;100", "tcgen05"), "sm_90 sm_100f");
     assert_eq!(machine_code("120", "mma_sparse_nvfp4_block_scale"), "sm_120 sm_120a");
     assert_eq!(machine_code("80", "wgmma"), "sm_80");
+    let linked = plan(
+        &machines[4],
+        Build::new().prefers("wgmma").lto(true),
+        Some("90".into()),
+        Output::Library,
+    );
+    assert_eq!(linked.unwrap().images(), ["sm_90".parse().unwrap()]);
     for (facts, list) in machines.iter().flat_map(|facts| {
         ["90", "80;90", "90-virtual", "100;103", "120-real", "portable", "all"]
             .map(|it| (facts, it))

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 use std::process::{Command, Output};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -37,6 +37,7 @@ pub struct Gate {
     is_in_step: bool,
     alive: OnceLock<Option<Hold>>,
     numbers: AtomicU64,
+    waited: AtomicBool,
     pub progress: Progress,
 }
 
@@ -60,6 +61,7 @@ impl Gate {
             is_in_step: variables.is_in_step,
             alive: OnceLock::new(),
             numbers: AtomicU64::new(0),
+            waited: AtomicBool::new(false),
             progress: Progress::default(),
         }
     }
@@ -77,7 +79,17 @@ impl Gate {
 
     /// `None` while another job, or another thread, has `name`.
     pub fn try_hold(&self, name: &str) -> Option<Hold> {
-        if self.is_in_step { Some(Hold::default()) } else { Hold::take(&self.table, name) }
+        if self.is_in_step {
+            return Some(Hold::default());
+        }
+        let hold = Hold::take(&self.table, name, &self.common.owner);
+        self.waited.fetch_or(hold.is_none(), Ordering::Relaxed);
+        hold
+    }
+
+    /// Whether a hold was ever another's.
+    pub fn has_waited(&self) -> bool {
+        self.waited.load(Ordering::Relaxed)
     }
 
     pub fn hold(&self, name: &str) -> Hold {
@@ -99,7 +111,7 @@ impl Gate {
     ) -> (io::Result<Output>, Cost) {
         self.alive.get_or_init(|| {
             self.table.sweep();
-            Hold::take(&self.table, &self.common.owner)
+            Hold::take(&self.table, &self.common.owner, &self.common.owner)
         });
         command.env(IN_STEP_VARIABLE, "1");
         let mut least = claim.need;
@@ -124,6 +136,7 @@ impl Gate {
         if self.is_in_step {
             return None;
         }
+        self.alive.get().into_iter().flatten().for_each(Hold::refresh);
         // Rounded, so that a claim that waits seldom changes the file.
         (claim.seen, claim.tally) = (now() / 500 * 500, self.progress.tally());
         self.table.edit(&mut |all| {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::linking::{CALL_ENTRY, library, run_entry};
-use crate::support::{Project, Sandbox, toolkit};
+use crate::support::{Project, Sandbox, any_toolkit, toolkit};
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
@@ -56,8 +56,26 @@ fn objects_archives_and_assembly_join_the_library_and_stay_current() {
     library(&sandbox, "libx.a two/x.o").ok().says("`libx.a` and `two/x.o` both define `two`");
     sandbox.write("bad.a", "text").write("bad.S", "no such instruction");
     library(&sandbox, "bad.a").fails().says("cannot take the objects out of `bad.a`");
+    library(sandbox.write("bad.o", "text"), "bad.o").fails().says("not an object file");
     library(&sandbox, "bad.S").fails().says("cannot assemble `bad.S`");
     sandbox.cubuild("compile --archs 80 libx.a").fails().says("make a `static_lib`");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn relocatable_objects_are_linked_for_the_list_or_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "extern \"C\" __global__ void k() {}");
+    sandbox.run(any_toolkit()).args("-dc -gencode arch=compute_80,code=sm_80 k.cu".split(' ')).ok();
+    library(&sandbox, "k.o --rdc").ok().never_says("warning");
+    sandbox.run("ar").args(["x", "out/libkernels.a", "cubuild.link.o"]).ok();
+    assert_eq!(
+        sandbox.bare("inspect --json cubuild.link.o").ok().json()["images"],
+        serde_json::json!(["sm_80"])
+    );
+    library(&sandbox, "k.o").ok().says("set `rdc(true)`");
+    let other = sandbox.cubuild("compile k.o --emit lib --rdc --archs 90-real");
+    other.fails().says("`k.o` has no device code for `sm_90`");
 }
 
 fn run_paths(project: &Project, program: &str) -> String {

@@ -230,6 +230,7 @@ fn fast_builds_are_nvccs_and_say_what_they_are() {
     assert!(sandbox.read("k.sm_80.cubin") != sandbox.read("plain"));
     sandbox.cubuild("nvcc -cubin -arch=sm_80 k.cu -o wrapped").env("CUBUILD_FAST", "1").ok();
     assert!(sandbox.read("wrapped") == sandbox.read("plain"));
+    compile().args(["--", "-Xptxas=-v,-O3"]).env("CUBUILD_FAST", "1").ok();
 }
 
 #[test]

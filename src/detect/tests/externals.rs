@@ -45,6 +45,9 @@ fn a_crates_variable_is_beaten_only_by_cubuilds() {
     let machine = machine.set("CUDAARCHS", "80-real").set("CUDA_ARCH", "8.9");
     assert_eq!(list(&machine), "CUDA_ARCH sm_89 compute_89");
     assert_eq!(list(&machine.set("CUBUILD_ARCHS", "90-real")), "CUBUILD_ARCHS sm_90");
+    let typo =
+        with_cuda_13().set("CUDA_ARCH", "hoper").plan(Build::new().archs_variable("CUDA_ARCH"));
+    assert_holds(&typo.unwrap_err().to_string(), &["CUDA_ARCH=\"hoper\""]);
     let error = with_cuda_13().plan(Build::new().archs_variable("A=1")).unwrap_err();
     assert_holds(&error.to_string(), &["`A=1` cannot name a variable"]);
 }
