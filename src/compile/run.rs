@@ -134,10 +134,8 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
         library = Some(&*products[0].1);
     }
     let audit = audit::run(context, &audited, &members, library.map(|path| (path, &*names)));
-    let is_unlinked = |symbol: &str| {
-        symbol.starts_with("__cudaRegisterLinkedBinary") && !audit.strong.contains(symbol)
-    };
-    if !members.is_empty() && audit.undefined.lines().any(is_unlinked) {
+    let is_unlinked = |symbol: &str| symbol.starts_with("__cudaRegisterLinkedBinary");
+    if !job.rdc && !members.is_empty() && audit.undefined.lines().any(is_unlinked) {
         messages.push("warning: an object holds relocatable device code that nothing here links\n  hint: set `rdc(true)`".to_owned());
     }
     // A shared header's warning comes from every source.

@@ -126,7 +126,8 @@ fn memory_that_ran_out_is_named_and_nothing_else_is_tried() {
             failing_ptxas(&sandbox, &format!("echo >>{:?}; {failure}", sandbox.path("runs")));
         hinted(&compile().env("CUBUILD_PTXAS", ptxas).fails(), "(out of memory)");
     }
-    assert_eq!(sandbox.text("runs").len(), 2);
+    // Each runs once more, alone.
+    assert_eq!(sandbox.text("runs").len(), 4);
     compile().ok();
 }
 
