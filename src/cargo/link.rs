@@ -282,10 +282,7 @@ impl Linker<'_> {
             (_, None) => {
                 // Other libraries' names are close to several, and are none of them.
                 let starts_alike = |meant: &&str| meant.get(..3) == name.to_lowercase().get(..3);
-                let meant = nearest(
-                    name,
-                    Component::libraries().chain(Component::externals()).map(|part| part.name),
-                );
+                let meant = nearest(name, Component::libraries().map(|part| part.name));
                 return error.hint(match meant.filter(starts_alike) {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "`link` is for NVIDIA's libraries; for others, print `cargo::rustc-link-lib`".to_owned(),

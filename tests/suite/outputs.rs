@@ -199,7 +199,7 @@ fn libraries_are_named_as_people_type_them() {
             ("libcudart.so.11", "print `cargo::rustc-link-lib`"),
             ("nvtx", "headers alone"),
             ("cublass", "did you mean `cublas`?"),
-            ("cudnn", "print `cargo::rustc-link-lib`"),
+            ("cudss", "print `cargo::rustc-link-lib`"),
         ] {
             // NVIDIA's installer has the first two.
             match linking(name).try_fatbin(&name.replace('.', "_")) {

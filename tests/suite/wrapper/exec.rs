@@ -73,12 +73,12 @@ fn full_the_summary_names_a_gpu_without_code_and_its_hint_works() {
     ran.says("this machine's 9.0 GPU gets NO CODE from 1 CUDA source, such as `a.cu` (sm_80)");
     assert_eq!(
         [images(&sandbox, "own"), images(&sandbox, "none")],
-        [json!(["sm_80"]), json!(["sm_90"])]
+        [json!(["sm_80"]), json!(["sm_90", "compute_90"])]
     );
 
     let ran = exec(&sandbox, "--gpu 9.0 --force-archs", script).ok();
     ran.says("0 compiled, 2 from the cache").says("this machine's 9.0 GPU gets machine code");
-    assert_eq!(images(&sandbox, "own"), json!(["sm_90"]));
+    assert_eq!(images(&sandbox, "own"), json!(["sm_90", "compute_90"]));
 }
 
 #[test]
