@@ -32,6 +32,7 @@ fn checksum(key: Digest, parts: &[Part]) -> Digest {
 
 pub fn encode(key: Digest, parts: &[Part]) -> Vec<u8> {
     let mut bytes = [MAGIC, checksum(key, parts).as_bytes()].concat();
+    bytes.reserve(parts.iter().map(|part| 16 + part.name.len() + part.data.len()).sum());
     for field in parts.iter().flat_map(|part| [part.name.as_bytes(), &part.data]) {
         bytes.extend_from_slice(&(field.len() as u64).to_le_bytes());
         bytes.extend_from_slice(field);

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::util::bytes::{contains, find_byte};
+use crate::util::bytes::{contains, find_byte, replace};
 use crate::util::markers::each_marker;
 use crate::util::sort;
 
@@ -77,7 +77,7 @@ impl PathMap {
     /// Source text without the folders, in its strings too. Only UTF-8 can have them there.
     pub fn normalize_text<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         match str::from_utf8(text) {
-            Ok(text) => self.normalize(text).into_bytes().into(),
+            Ok(_) => swap_in_text(text, self.0.iter().map(|root| (&root.real, &root.stand_in))),
             Err(_) => self.normalize_markers(text),
         }
     }
@@ -85,7 +85,7 @@ impl PathMap {
     /// Undoes [`normalize_text`](Self::normalize_text).
     pub fn restore_text<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         match str::from_utf8(text) {
-            Ok(text) => self.restore(text).into_bytes().into(),
+            Ok(_) => swap_in_text(text, self.0.iter().map(|root| (&root.stand_in, &root.real))),
             Err(_) => self.restore_markers(text),
         }
     }
@@ -115,6 +115,15 @@ impl PathMap {
 
 fn swap(text: String, from: &str, to: &str) -> String {
     if text.len() >= from.len() && text.contains(from) { text.replace(from, to) } else { text }
+}
+
+fn swap_in_text<'a, 'r>(
+    text: &'a [u8],
+    pairs: impl Iterator<Item = (&'r String, &'r String)>,
+) -> Cow<'a, [u8]> {
+    pairs.fold(text.into(), |text, (from, to)| {
+        replace(&text, from.as_bytes(), to.as_bytes()).map_or(text, Cow::Owned)
+    })
 }
 
 fn swap_in_markers<'a, 'r>(

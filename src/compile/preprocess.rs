@@ -61,6 +61,8 @@ pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
     let mut normalized = dir.paths.normalize_markers(&text);
     let facts = PassText { text: &normalized, args: &pass.args, read: &read, paths: &dir.paths };
     if context.job.wrapped.is_some_and(|wrapped| (wrapped.can_hide_file_names)(&facts)) {
+        // Its memory is then used again, and fresh pages are slow.
+        drop(normalized);
         normalized = dir.paths.normalize_text(&text);
         dir.inputs.hides_file_names.fetch_or(step.phase == Phase::Preprocess(None), Relaxed);
     }

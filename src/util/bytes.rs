@@ -11,8 +11,29 @@ pub fn find_byte(text: &[u8], byte: u8, from: usize) -> Option<usize> {
 }
 
 /// Whether `word` occurs in `text`.
-#[cfg(unix)]
 pub fn contains(text: &[u8], word: &[u8]) -> bool {
+    word.is_empty() || find(text, word).is_some()
+}
+
+/// `text` with `to` for each `from`, if it has one.
+pub fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
+    let mut place = find(text, from)?;
+    let (mut replaced, mut rest) = (Vec::with_capacity(text.len() + text.len() / 16), text);
+    loop {
+        replaced.extend_from_slice(&rest[..place]);
+        replaced.extend_from_slice(to);
+        rest = &rest[place + from.len()..];
+        match find(rest, from) {
+            Some(next) => place = next,
+            None => break replaced.extend_from_slice(rest),
+        }
+    }
+    Some(replaced)
+}
+
+/// The first place of `word`, unless it is empty.
+#[cfg(unix)]
+fn find(text: &[u8], word: &[u8]) -> Option<usize> {
     use std::ffi::c_void;
     unsafe extern "C" {
         fn memmem(
@@ -25,13 +46,14 @@ pub fn contains(text: &[u8], word: &[u8]) -> bool {
     // SAFETY: it only reads the two slices, each within its length.
     let found =
         || unsafe { memmem(text.as_ptr().cast(), text.len(), word.as_ptr().cast(), word.len()) };
-    word.is_empty() || !found().is_null()
+    let found = (!word.is_empty()).then(found).filter(|found| !found.is_null())?;
+    Some(found.addr() - text.as_ptr().addr())
 }
 
 /// The same by Horspool's method, for a C library that lacks `memmem`.
 #[cfg(not(unix))]
-pub fn contains(text: &[u8], word: &[u8]) -> bool {
-    let Some((&last, start)) = word.split_last() else { return true };
+fn find(text: &[u8], word: &[u8]) -> Option<usize> {
+    let (&last, start) = word.split_last()?;
     let mut skips = [word.len(); 256];
     for (place, byte) in start.iter().enumerate() {
         skips[*byte as usize] = start.len() - place;
@@ -40,11 +62,11 @@ pub fn contains(text: &[u8], word: &[u8]) -> bool {
     while end < length {
         let byte = text[end];
         if byte == last && text[end - start.len()] == word[0] && text[..end].ends_with(start) {
-            return true;
+            return Some(end - start.len());
         }
         end += skips[byte as usize];
     }
-    false
+    None
 }
 
 #[cfg(test)]
@@ -58,6 +80,9 @@ mod tests {
             let text: Vec<u8> = (0..rng.usize(..20)).map(|_| rng.u8(b'a'..=b'c')).collect();
             let word: Vec<u8> = (0..rng.usize(1..4)).map(|_| rng.u8(b'a'..=b'c')).collect();
             assert_eq!(contains(&text, &word), text.windows(word.len()).any(|part| part == word));
+            let [whole, part] = [&text, &word].map(|bytes| str::from_utf8(bytes).unwrap());
+            let expected = whole.contains(part).then(|| whole.replace(part, "ab").into_bytes());
+            assert_eq!(replace(&text, &word, b"ab"), expected);
             let from = rng.usize(..22);
             let expected = (from..text.len()).find(|place| text[*place] == word[0]);
             assert_eq!(find_byte(&text, word[0], from), expected);

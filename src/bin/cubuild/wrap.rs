@@ -24,10 +24,20 @@ pub fn call_in(args: &[OsString]) -> Option<(PathBuf, &[OsString])> {
 }
 
 pub fn run(nvcc: &Path, args: &[OsString]) -> Result<ExitCode> {
+    keep_freed_memory();
     match wrapper::run(nvcc, args)? {
         Outcome::Exit(code) => Ok(ExitCode::from(code as u8)),
         Outcome::Ended(status) => Ok(process::end_as(status)),
         Outcome::Become(mut command) => become_command(&mut command),
+    }
+}
+
+/// Each pass's text has megabytes, and touching fresh pages for it costs more than all the searching.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for option in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
+        // SAFETY: it only tunes the allocator, and no other thread runs yet.
+        unsafe { libc::mallopt(option, 32 << 20) };
     }
 }
 
