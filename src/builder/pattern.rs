@@ -51,13 +51,14 @@ pub(super) fn expand(settings: &Settings, base: &Path) -> Result<Expanded> {
         if files.is_empty() {
             return Err(refuse("matches no file").detail("looked from", base.display()));
         }
+        let mut excluded = HashSet::new();
         for pattern in settings.excluded.iter().chain(&source.excluded) {
-            unused.retain(|it| {
-                *it != pattern || !files.iter().any(|file| excludes(it, base, folder, file))
-            });
+            for file in files.iter().filter(|file| excludes(pattern, base, folder, file)) {
+                excluded.insert(file.clone());
+                unused.retain(|it| *it != pattern);
+            }
         }
-        let patterns = || settings.excluded.iter().chain(&source.excluded);
-        files.retain(|file| !patterns().any(|pattern| excludes(pattern, base, folder, file)));
+        files.retain(|file| !excluded.contains(file));
         sort::all(&mut files);
         expanded.extend(files.into_iter().map(|path| Source { path, ..source.clone() }));
         folders.push(folder.to_owned());

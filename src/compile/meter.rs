@@ -17,6 +17,11 @@ fn first_guess(input_bytes: u64) -> u64 {
     input_bytes.saturating_mul(100).clamp(64 << 20, 1536 << 20)
 }
 
+/// Only Linux tells a tool's memory. There, one that ends before the first sample took next to none.
+fn is_measured(peak: &u64) -> bool {
+    *peak > 0 || cfg!(target_os = "linux")
+}
+
 /// What a tool is run for.
 #[derive(Clone, Copy, Debug)]
 pub struct Purpose<'a> {
@@ -57,11 +62,12 @@ impl Meter {
             (self.gate.claim(source, step), history.spent(cache, source, step));
         claim.expected = earlier.map(|it| it.time).or(self.gate.progress.usual(step)).unwrap_or(0);
         // Many steps wait at once, so what the first of a kind shows must reach the others.
-        let need = || match earlier {
-            Some(earlier) => earlier.peak,
-            None => History::peak_of_kind(cache, &kind).unwrap_or(first_guess(input_bytes)),
+        let own_peak = earlier.map(|it| it.peak).filter(is_measured);
+        let need = || {
+            let of_kind = || History::peak_of_kind(cache, &kind).filter(is_measured);
+            own_peak.or_else(of_kind).unwrap_or(first_guess(input_bytes))
         };
-        if earlier.is_none() {
+        if own_peak.is_none() {
             claim.kind.clone_from(&kind);
         }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::matching::{captures, fill, missing_header};
-use super::table::{Cause, LATER_OPTIONS, ROWS, Row};
+use super::table::{Cause, LATER_OPTIONS, ROWS};
 use crate::arch::Version;
 use crate::detect::Toolkit;
 use crate::detect::components::Component;
@@ -14,23 +14,25 @@ use crate::util::process::Failure;
 
 /// Adds the tool's words to `error`, and the hints that they call for.
 pub fn explain(error: Error, toolkit: &Toolkit, failure: &Failure) -> Error {
-    let said = format!("{}\n{}", failure.output, failure.ending.as_deref().unwrap_or_default());
     let has = |header: &str| toolkit.include.iter().any(|folder| folder.join(header).is_file());
-    advise(failure.add_to(error), &said, toolkit.version(), &has)
+    advise(failure.add_to(error), &said(failure), toolkit.version(), &has)
+}
+
+fn said(failure: &Failure) -> String {
+    format!("{}\n{}", failure.output, failure.ending.as_deref().unwrap_or_default())
 }
 
 /// Whether memory or disk space ran out.
 pub fn blames_machine(error: &Error) -> bool {
     let hinted = |text: &str| error.hints().iter().any(|hint| hint == text);
-    ROWS.iter().any(|row| matches!(row.2, Cause::Machine(text) if hinted(text)))
+    ROWS.iter()
+        .any(|row| matches!(row.2, Cause::Machine(text) | Cause::Memory(text) if hinted(text)))
 }
 
 /// Whether a tool ran out of memory, or was killed as the kernel does then.
 pub fn lacked_memory(failure: &Failure) -> bool {
-    let said = format!("{}\n{}", failure.output, failure.ending.as_deref().unwrap_or_default());
-    let of_memory =
-        |row: &&Row| matches!(row.2, Cause::Machine(text) if text.contains("out of memory"));
-    ROWS.iter().filter(of_memory).any(|row| captures(row.0, &said).is_some())
+    let said = said(failure);
+    ROWS.iter().any(|row| matches!(row.2, Cause::Memory(_)) && captures(row.0, &said).is_some())
 }
 
 /// Whether the table knows the fix, so that no other architecture or toolkit is worth a try.
@@ -97,7 +99,7 @@ pub(super) fn advise(
     for (cause, captures) in causes(output, cuda) {
         let text = match cause {
             // A tool that lacks room fails in any way, so its other words mean nothing.
-            Cause::Machine(text) => return error.hint(text),
+            Cause::Machine(text) | Cause::Memory(text) => return error.hint(text),
             Cause::Fix(text) | Cause::Maybe(text) => text.to_owned(),
             Cause::Needs(_) if std::mem::replace(&mut has_feature, true) => continue,
             Cause::Needs(feature) => format!(

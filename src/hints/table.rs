@@ -22,6 +22,8 @@ pub enum Cause {
     Maybe(&'static str),
     /// The machine, so that compiling again would teach nothing.
     Machine(&'static str),
+    /// The machine's memory, so that the step may still succeed alone.
+    Memory(&'static str),
     /// A target that lacks this feature. Only the first such row counts, so the rarest come first.
     Needs(&'static str),
     /// What this major and minor release removed, and the replacement.
@@ -37,11 +39,11 @@ pub const ROWS: &[Row] = &[
     // The machine.
     Row("No space left on device|Disk quota exceeded", "<built-in>: fatal error: when writing output to /dev/full: No space left on device",
         Machine("the disk is full: intermediate files go to the temporary folder, so free space there, or set TMPDIR to a folder with room")),
-    Row("Memory allocation failure", "ptxas fatal   : Memory allocation failure", Machine(MEMORY)),
-    Row("error: out of memory|ERROR: out of memory|: out of memory allocating|std::bad_alloc'|is out of heap space", "/usr/include/stdio.h(713): catastrophic error: out of memory", Machine(MEMORY)),
-    Row(": Cannot allocate memory|failed to map segment", "virtual memory exhausted: Cannot allocate memory", Machine(MEMORY)),
+    Row("Memory allocation failure", "ptxas fatal   : Memory allocation failure", Memory(MEMORY)),
+    Row("error: out of memory|ERROR: out of memory|: out of memory allocating|std::bad_alloc'|is out of heap space", "/usr/include/stdio.h(713): catastrophic error: out of memory", Memory(MEMORY)),
+    Row(": Cannot allocate memory|failed to map segment", "virtual memory exhausted: Cannot allocate memory", Memory(MEMORY)),
     Row("signal: 9 |Killed signal|due to signal 9|exit status: 137", "signal: 9 (SIGKILL)",
-        Machine("the compiler was killed, as when the machine is out of memory: build with fewer jobs, such as `cargo build -j1`")),
+        Memory("the compiler was killed, as when the machine is out of memory: build with fewer jobs, such as `cargo build -j1`")),
     Row("Segmentation fault|SIGSEGV|due to signal 11", "g++: internal compiler error: Segmentation fault signal terminated program cc1plus",
         Maybe("the compiler crashed: it does so when `ulimit -v` or `ulimit -s` leaves it too little memory, and otherwise it has a bug that another release may lack")),
 

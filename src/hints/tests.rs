@@ -22,7 +22,9 @@ fn each_sample_draws_the_hint_of_its_own_row() {
                 assert!(feature == "FEATURE" || feature.parse::<Feature>().is_ok(), "{feature}");
                 &format!("--requires {feature}`")
             }
-            Cause::Fix(text) | Cause::Maybe(text) | Cause::Machine(text) => text,
+            Cause::Fix(text) | Cause::Maybe(text) | Cause::Machine(text) | Cause::Memory(text) => {
+                text
+            }
             Cause::Removed(.., text) | Cause::Added(.., text) => text,
         };
         let is_whole = text.split(['{', '1', '2', '}']).all(|piece| said.contains(piece))

@@ -128,13 +128,9 @@ impl Gate {
     }
 
     /// Writes the claim to the table, and asks `question` about its place there.
-    fn publish(
-        &self,
-        claim: &mut Claim,
-        question: &mut dyn FnMut(&mut [Claim], usize),
-    ) -> Option<Vec<Claim>> {
+    fn publish(&self, claim: &mut Claim, question: &mut dyn FnMut(&mut [Claim], usize)) {
         if self.is_in_step {
-            return None;
+            return;
         }
         self.alive.get().into_iter().flatten().for_each(Hold::refresh);
         // Rounded, so that a claim that waits seldom changes the file.
@@ -143,7 +139,7 @@ impl Gate {
             let place = all.iter().position(|other| other.is(claim)).unwrap_or(all.len());
             all.splice(place..all.len().min(place + 1), [claim.clone()]);
             question(all, place);
-        })
+        });
     }
 
     fn wait_for_turn(&self, claim: &mut Claim, need: &dyn Fn() -> u64) {
