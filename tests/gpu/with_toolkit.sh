@@ -22,3 +22,14 @@ for list in native portable 75 80-real "75-virtual;89-virtual" "80;86-real" 90a 
     check "$list"
 done
 check 89-virtual -- -gencode arch=compute_80,code=sm_90
+
+# Only the list with 90 has the fast path, and only a 9.0 GPU takes it.
+[ "$capability" = 9.0 ] || exit 0
+for list in 80 "80;90"; do
+    ./cubuild compile preferred.cu --prefers wgmma --emit lib -o "$work" --archs "$list" > /dev/null
+    "$nvcc" --no-device-link "$work/libkernels.a" -o "$work/preferred"
+    "$work/preferred" > "$work/$list"
+    echo "prefers wgmma, for $list: $(head -n 1 "$work/$list")"
+done
+[ "$(head -qn 1 "$work/80" "$work/80;90" | xargs)" = "fallback wgmma" ]
+[ "$(tail -n +2 "$work/80")" = "$(tail -n +2 "$work/80;90")" ]

@@ -38,7 +38,7 @@ pub fn run() -> Result {
             "said=$(./hopper-{archs} --need-gpu) && echo \"$said\" | grep -C9 'path: {path}'"
         ));
     }
-    for file in ["own_arch.cu", "with_toolkit.sh"] {
+    for file in ["own_arch.cu", "preferred.cu", "with_toolkit.sh"] {
         fs::copy(shell::root().join("tests/gpu").join(file), bundle.folder.join(file))?;
     }
     bundle.checks.push("sh with_toolkit.sh".to_owned());
