@@ -25,6 +25,7 @@ mod detect;
 mod error;
 mod generate;
 mod hints;
+mod lazy;
 mod nvcc;
 mod plan;
 #[cfg(test)]

@@ -164,6 +164,24 @@ impl Build {
         self
     }
 
+    /// As [`link`](Self::link), but the shared library is loaded at its first call, so the program
+    /// starts without it. Where it is absent, its functions return its own error code.
+    ///
+    /// For `link_lazily("cublas")`, the generated module has `load_cublas() -> Result<(), &str>`,
+    /// which asks beforehand. It needs Linux with glibc, on x86-64 or aarch64.
+    pub fn link_lazily(&mut self, library: impl AsRef<str>) -> &mut Self {
+        self.0.lazy_libraries.push(library.as_ref().to_owned());
+        self.link(library)
+    }
+
+    /// With `true`, a `fatbin`'s or a static library's images get the toolkit's best compression
+    /// that needs no newer driver than the images do. With `false` they get none. By default nvcc
+    /// compresses PTX alone.
+    pub fn compress(&mut self, on: bool) -> &mut Self {
+        self.0.compress = Some(on);
+        self
+    }
+
     /// Links every object of a static library, even one that nothing calls, such as a kernel that
     /// registers itself in a constructor.
     pub fn whole_archive(&mut self, on: bool) -> &mut Self {

@@ -65,10 +65,8 @@ impl Linked {
         }
         let earlier: Vec<_> = earlier.iter().map(|other| (&*other.name, &other.links)).collect();
         let folder = to.product_folder().join("link");
-        let mut lines = links.ordered(name, &folder, &earlier, calls_earlier, cargo)?;
-        // The run paths are the only arguments for the linker.
-        lines.retain(|line| rpath || !line.starts_with("rustc-link-arg="));
-        directives.extend(lines);
+        directives.extend(links.ordered(name, &folder, &earlier, calls_earlier, cargo)?);
+        directives.extend(if rpath { links.run_paths(cargo) } else { Vec::new() });
         Ok(())
     }
 }

@@ -48,7 +48,12 @@ const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
             [("static", Cudart::Static), ("shared", Cudart::Shared), ("none", Cudart::None)];
         r.choice(v, &choices).map(|cudart| build.cudart = cudart)
     }),
-    ("link", |r, build, v| r.texts(v).map(|libraries| build.libraries = libraries)),
+    ("link", |r, build, v| r.texts(v).map(|libraries| build.libraries.extend(libraries))),
+    ("link-lazily", |r, build, v| {
+        build.lazy_libraries = r.texts(v)?;
+        r.texts(v).map(|libraries| build.libraries.extend(libraries))
+    }),
+    ("compress", |r, build, v| r.switch(v).map(|on| build.compress = Some(on))),
     ("whole-archive", |r, build, v| r.switch(v).map(|on| build.whole_archive = on)),
     ("rpath", |r, build, v| r.switch(v).map(|on| build.no_rpath = !on)),
     ("export-headers", |r, build, v| {

@@ -160,7 +160,9 @@ fn run(
                 Some(_) => Cudart::None,
             },
             others: &settings.libraries,
+            lazy: &settings.lazy_libraries,
             whole_archive: settings.whole_archive,
+            rpath: !settings.no_rpath,
         };
         let links = wanted.directives(
             &to.product_folder(),

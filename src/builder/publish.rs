@@ -10,6 +10,7 @@ use crate::analyze::{Analysis, Analyzer};
 use crate::compile::clangd;
 use crate::compile::{self, Compiled, Job};
 use crate::error::{Error, Result};
+use crate::generate::lazy;
 use crate::generate::names::Name;
 use crate::generate::resources;
 use crate::generate::rust::{Part, RustModule};
@@ -149,6 +150,8 @@ fn rust_module<'b>(
             items: String::new(),
         }];
     }
+    // Outside Cargo, the link is the user's.
+    let lazy = pipeline.settings.lazy_libraries.iter().filter(|_| to.is_cargos());
     RustModule {
         output,
         folder: to.products.clone(),
@@ -158,6 +161,7 @@ fn rust_module<'b>(
         pairs: plan.map(|plan| plan.0.gencodes()).unwrap_or_default(),
         constants: &pipeline.settings.constants,
         parts,
+        loaders: lazy.map(|typed| lazy::function_name(typed)).collect(),
         items: String::new(),
     }
 }

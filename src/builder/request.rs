@@ -173,6 +173,7 @@ pub(super) fn request(
         cuda: settings.cuda.as_deref().map(requirement).transpose()?,
         features: features(&settings.features)?,
         preferred: features(&settings.preferred)?,
+        compress: settings.compress,
         flags,
         files,
     })

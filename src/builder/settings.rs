@@ -31,6 +31,9 @@ pub struct Settings {
     pub(super) device_debug: bool,
     pub(super) cudart: Cudart,
     pub(super) libraries: Vec<String>,
+    /// Those of `libraries` that are loaded at their first call.
+    pub(super) lazy_libraries: Vec<String>,
+    pub(super) compress: Option<bool>,
     pub(super) whole_archive: bool,
     pub(super) no_rpath: bool,
     pub(super) exported: Vec<PathBuf>,

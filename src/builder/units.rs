@@ -58,8 +58,13 @@ pub(super) fn job<'b>(
         {
             fast::add(&mut unit.flags, toolkit.version());
         }
+        if let Some(compression) = plan.0.compression.filter(|_| unit.language.is_device()) {
+            compression.add_to(&mut unit.flags);
+        }
         units.push(unit);
     }
+    let mut link_flags = link_flags(pipeline, host)?;
+    plan.0.compression.iter().for_each(|compression| compression.add_to(&mut link_flags));
     Ok(Job {
         facts: &pipeline.facts,
         toolkit,
@@ -68,7 +73,7 @@ pub(super) fn job<'b>(
         output: pipeline.request.output,
         rdc: pipeline.request.flags.rdc,
         lto: pipeline.request.flags.lto,
-        link_flags: link_flags(pipeline, host)?,
+        link_flags,
         archiver: pipeline
             .request
             .flags

@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use super::link::WHOLE_ARCHIVE;
+use super::link::{WHOLE_ARCHIVE, run_path};
 use crate::detect::CargoFacts;
 use crate::error::Result;
 use crate::util::files;
@@ -33,10 +33,17 @@ impl Links {
         self.specs().filter_map(|spec| spec.rsplit('=').next()).any(|name| {
             let name = name.trim_start_matches("lib").trim_start_matches("cubuild-");
             let is_ending = |rest: &str| {
-                rest.is_empty() || ["_static", ".so", "-stub"].iter().any(|it| rest.starts_with(it))
+                let endings = ["_static", ".so", "-stub", "-lazy"];
+                rest.is_empty() || endings.iter().any(|it| rest.starts_with(it))
             };
             name.strip_prefix(library).is_some_and(|rest| library == "nppi" || is_ending(rest))
         })
+    }
+
+    /// The directives that let a program find the shared ones among `runtimes`.
+    pub fn run_paths(&self, cargo: &CargoFacts) -> Vec<String> {
+        let shared = self.runtimes.iter().filter(|it| it.contains(".so") && !cargo.is_cross());
+        shared.filter_map(|library| Path::new(library).parent()).flat_map(run_path).collect()
     }
 
     /// The directives, with a group in `folder` if one is needed. `earlier` are the script's other
@@ -57,7 +64,9 @@ impl Links {
         let stays_behind = |(other, links): &(&str, &Self)| {
             let is_moved = |spec: &str| !spec.contains(':') && self.specs().any(|own| own == spec);
             !links.runtimes.is_empty()
-                || links.specs().any(|spec| !is_moved(spec) && !is_archive_of(other, spec))
+                || links
+                    .specs()
+                    .any(|spec| !is_moved(spec) && !is_archive_of(other, spec) && !is_lazy(spec))
         };
         // In an rlib, the runtime comes before the libraries that are not bundled with it.
         let is_needed = self.specs().any(|spec| spec.contains("-bundle"))
@@ -85,11 +94,6 @@ impl Links {
             &folder.join(format!("lib{group}.a")),
             format!("GROUP({})\n", join(inputs, " ")),
         )?;
-        let shared = self.runtimes.iter().filter(|it| it.contains(".so") && !cargo.is_cross());
-        for folder in shared.filter_map(|library| Path::new(library).parent()) {
-            lines.push("rustc-link-arg=-Xlinker".to_owned());
-            lines.push(format!("rustc-link-arg=-rpath={}", folder.display()));
-        }
         lines.push(format!("rustc-link-search=native={}", folder.display()));
         // As a `dylib` it is not bundled, and comes after every rlib.
         lines.push(format!("rustc-link-lib=dylib={group}"));
@@ -101,9 +105,14 @@ impl Links {
     }
 }
 
+/// Stubs are linked whole, so their place does not matter.
+fn is_lazy(spec: &str) -> bool {
+    spec.contains("=cubuild-") && spec.contains("-lazy-")
+}
+
 /// A library as a linker script names it, unless it is one of the system's. gold takes no `-l:FILE` there.
 fn script_input(spec: &str) -> Option<String> {
-    Some(match spec.split_once('=')? {
+    Some(match spec.split_once('=').filter(|_| !is_lazy(spec))? {
         (kind, file) if kind.contains("+verbatim") => format!("\"{file}\""),
         // Only the C++ library has both forms under one name.
         (kind, name) if kind.starts_with("static") && name.ends_with("++") => {

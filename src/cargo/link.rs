@@ -8,8 +8,9 @@ use crate::compile::DriverLibrary;
 use crate::detect::components::Component;
 use crate::detect::{CargoFacts, External, Toolkit};
 use crate::error::{Error, Result};
+use crate::lazy::{self, Lazy};
 use crate::plan::GET_CUBUILD;
-use crate::util::files;
+use crate::util::files::{self, file_names};
 use crate::util::text::{join, nearest, truncate, unwrapped};
 
 /// What the toolkit's static libraries call in turn.
@@ -53,8 +54,12 @@ pub struct Libraries<'a> {
     pub cudart: Cudart,
     /// The toolkit's libraries that the crate names.
     pub others: &'a [String],
+    /// Those of them that are loaded at their first call.
+    pub lazy: &'a [String],
     /// Whether all of the static library is linked.
     pub whole_archive: bool,
+    /// Whether the program is told the folders of its shared libraries.
+    pub rpath: bool,
 }
 
 impl Libraries<'_> {
@@ -66,14 +71,18 @@ impl Libraries<'_> {
         cargo: &CargoFacts,
         flags: &[String],
     ) -> Result<Vec<String>> {
-        let mut linker = Linker { folder, toolkit, cargo, lines: Vec::new() };
+        let mut linker = Linker { folder, toolkit, cargo, rpath: self.rpath, lines: Vec::new() };
         if let Some(name) = self.own {
             linker.add(format!("rustc-link-search=native={}", folder.display()));
             let kind = if self.whole_archive { WHOLE_ARCHIVE } else { "static=" };
             linker.add(format!("rustc-link-lib={kind}{name}"));
         }
         let others: Vec<String> = self.others.iter().map(|typed| linker.name_of(typed)).collect();
-        for name in &others {
+        for typed in self.lazy {
+            linker.link_lazily(typed)?;
+        }
+        let lazy: Vec<String> = self.lazy.iter().map(|typed| linker.name_of(typed)).collect();
+        for name in others.iter().filter(|name| !lazy.contains(name)) {
             linker.link(name)?;
             linker.link_needs_of(name);
         }
@@ -115,6 +124,7 @@ struct Linker<'a> {
     folder: &'a Path,
     toolkit: &'a Toolkit,
     cargo: &'a CargoFacts,
+    rpath: bool,
     lines: Vec<String>,
 }
 
@@ -164,16 +174,20 @@ impl Linker<'_> {
         }
     }
 
+    /// Only the driver's libraries may come from the stubs: those are never the ones that run.
+    fn folders_for(&self, name: &str) -> Vec<PathBuf> {
+        let is_drivers = DriverLibrary::named(name).is_some();
+        let stubs =
+            self.toolkit.lib.iter().map(|folder| folder.join("stubs")).filter(|_| is_drivers);
+        self.toolkit.lib.iter().cloned().chain(stubs).collect()
+    }
+
     fn link(&mut self, name: &str) -> Result<()> {
         if let Some(external) = self.toolkit.external(name) {
             return self.link_external(name, external);
         }
-        // Only the driver's libraries may come from the stubs: those are never the ones that run.
         let of_driver = DriverLibrary::named(name);
-        let is_drivers = of_driver.is_some();
-        let stubs =
-            self.toolkit.lib.iter().map(|folder| folder.join("stubs")).filter(|_| is_drivers);
-        let folders: Vec<PathBuf> = self.toolkit.lib.iter().cloned().chain(stubs).collect();
+        let folders = self.folders_for(name);
         let Some((folder, spec)) =
             folders.iter().find_map(|folder| Some((folder, self.spec_in(folder, name)?)))
         else {
@@ -186,7 +200,7 @@ impl Linker<'_> {
             return Err(self.missing(name, &folders));
         };
         self.add(format!("rustc-link-search=native={}", folder.display()));
-        self.add_library(&spec, Some(folder).filter(|_| !is_drivers));
+        self.add_library(&spec, Some(folder).filter(|_| of_driver.is_none()));
         Ok(())
     }
 
@@ -214,15 +228,37 @@ impl Linker<'_> {
         Ok(())
     }
 
-    /// The program loads a shared library from `run_path`.
-    fn add_library(&mut self, spec: &str, run_path: Option<&PathBuf>) {
+    fn link_lazily(&mut self, typed: &str) -> Result<()> {
+        let name = &self.name_of(typed);
+        lazy::check(name, self.cargo)?;
+        let folders = match self.toolkit.external(name) {
+            Some(external) => vec![external.lib.clone()],
+            None => self.folders_for(name),
+        };
+        let file = folders.iter().find_map(|folder| Some(folder.join(shared_file(folder, name)?)));
+        if file.is_none() && DriverLibrary::named(name).is_none() {
+            return Err(match folders.iter().find_map(|folder| self.spec_in(folder, name)) {
+                Some(_) => lazy::not_shared(name),
+                None => self.missing(name, &folders),
+            });
+        }
+        let folder = self.folder.join("link").join(format!("lazy-{name}"));
+        let library =
+            Lazy { name, file: file.as_deref(), toolkit: self.toolkit, cargo: self.cargo };
+        let stubs = library.build(&folder)?;
+        self.add(format!("rustc-link-search=native={}", folder.display()));
+        // Whole, so that it serves every crate of the program, in any order.
+        for spec in [&format!("{WHOLE_ARCHIVE}{stubs}"), "dl"] {
+            self.add(format!("rustc-link-lib={spec}"));
+        }
+        Ok(())
+    }
+
+    /// The program loads a shared library from `found_in`.
+    fn add_library(&mut self, spec: &str, found_in: Option<&PathBuf>) {
         let is_loaded = spec.starts_with("dylib") && !self.is_windows() && !self.cargo.is_cross();
-        if let Some(folder) = run_path.filter(|_| is_loaded) {
-            // `-Wl,` would split the path at its commas.
-            self.lines.extend(
-                ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]
-                    .map(|arg| format!("rustc-link-arg={arg}")),
-            );
+        if let Some(folder) = found_in.filter(|_| is_loaded && self.rpath) {
+            self.lines.extend(run_path(folder));
         }
         self.add(format!("rustc-link-lib={spec}"));
     }
@@ -233,18 +269,13 @@ impl Linker<'_> {
                 if name.ends_with("_static") || name == "cudadevrt" { "static" } else { "dylib" };
             return folder.join(format!("{name}.lib")).is_file().then(|| format!("{kind}={name}"));
         }
-        let shared = format!("lib{name}.so");
-        if folder.join(&shared).is_file() {
-            return Some(format!("dylib={name}"));
-        }
-        // Wheels have `libcublas.so.13` alone.
-        let versioned = file_names(folder)
-            .filter(|file| file.starts_with(&format!("{shared}.")))
-            .min_by_key(String::len);
+        let shared = shared_file(folder, name).map(|file| match file.ends_with(".so") {
+            true => format!("dylib={name}"),
+            false => format!("dylib:+verbatim={file}"),
+        });
         let is_large = name.ends_with("_static") && name != "cudart_static";
         let archive = format!("static{}={name}", if is_large { ":-bundle" } else { "" });
-        (versioned.map(|file| format!("dylib:+verbatim={file}")))
-            .or(folder.join(format!("lib{name}.a")).is_file().then_some(archive))
+        shared.or(folder.join(format!("lib{name}.a")).is_file().then_some(archive))
     }
 
     fn missing(&self, name: &str, folders: &[PathBuf]) -> Error {
@@ -328,7 +359,20 @@ impl Linker<'_> {
     }
 }
 
-fn file_names(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().into_string().ok())
+/// The directives that have a program look for libraries in `folder`.
+pub(super) fn run_path(folder: &Path) -> [String; 2] {
+    // `-Wl,` would split the path at its commas.
+    ["-Xlinker".to_owned(), format!("-rpath={}", folder.display())]
+        .map(|arg| format!("rustc-link-arg={arg}"))
+}
+
+/// The shared library `name` in `folder`. Wheels have `libcublas.so.13` alone.
+fn shared_file(folder: &Path, name: &str) -> Option<String> {
+    let shared = format!("lib{name}.so");
+    if folder.join(&shared).is_file() {
+        return Some(shared);
+    }
+    file_names(folder)
+        .filter(|file| file.starts_with(&format!("{shared}.")))
+        .min_by_key(String::len)
 }

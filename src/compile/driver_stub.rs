@@ -68,6 +68,11 @@ int cuGetErrorString(int error, const char **text) {
 
     /// The stub's C.
     pub fn source(self, toolkit: &Toolkit) -> Result<String> {
+        Ok(self.source_for(self.functions(toolkit)?))
+    }
+
+    /// Its functions, as the toolkit's headers name them.
+    pub fn functions(self, toolkit: &Toolkit) -> Result<BTreeSet<String>> {
         let read =
             |name: &str| toolkit.include.iter().find_map(|folder| fs::read(folder.join(name)).ok());
         let mut headers = read(self.header).ok_or_else(|| {
@@ -79,12 +84,12 @@ int cuGetErrorString(int error, const char **text) {
                 .hint(GET_CUBUILD)
         })?;
         headers.extend(self.optional_headers.iter().filter_map(|name| read(name)).flatten());
-        Ok(self.source_for(&String::from_utf8_lossy(&headers)))
+        Ok(self.functions_in(&String::from_utf8_lossy(&headers)))
     }
 
-    /// Defines every function that the headers mention. Bindings link the `_v2` names that macros
+    /// Every function that the headers mention. Bindings link the `_v2` names that macros
     /// give, and the per-thread `_ptds` and `_ptsz` names that macros paste together.
-    fn source_for(self, headers: &str) -> String {
+    fn functions_in(self, headers: &str) -> BTreeSet<String> {
         let is_function = |word: &&str| {
             word.strip_prefix(self.prefix)
                 .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()))
@@ -96,6 +101,10 @@ int cuGetErrorString(int error, const char **text) {
             names.extend(suffix.map(|suffix| format!("{word}_{}", suffix.to_ascii_lowercase())));
         }
         names.extend(self.undeclared.iter().map(|name| (*name).to_owned()));
+        names
+    }
+
+    fn source_for(self, mut names: BTreeSet<String>) -> String {
         names.retain(|name| !self.prelude.contains(&format!(" {name}(")));
         let alias = |name| format!("int {name}(void) __attribute__((alias(\"absent\")));\n");
         self.prelude.to_owned() + &names.iter().map(alias).collect::<String>()
@@ -129,7 +138,7 @@ mod tests {
     fn every_name_of_a_function_is_defined_once() {
         let header = "#define cuCopy __CUDA_API_PTDS(cuCopy_v2)\n\
                       CUresult cuInit(cuuint32_t flags); CUresult cuGetErrorName(CUresult);";
-        let source = DriverLibrary::CUDA.source_for(header);
+        let source = DriverLibrary::CUDA.source_for(DriverLibrary::CUDA.functions_in(header));
         for name in ["cuCopy", "cuCopy_v2", "cuCopy_v2_ptds", "cuInit", "cuGetErrorName"] {
             assert_eq!(source.matches(&format!("int {name}(")).count(), 1, "{name}");
         }

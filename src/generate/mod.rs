@@ -3,6 +3,7 @@
 pub mod compile_commands;
 pub mod constant;
 mod coverage;
+pub mod lazy;
 pub mod names;
 pub mod resources;
 pub mod rust;

@@ -1,10 +1,11 @@
 //! `OUT_DIR/name.rs`: the products' bytes and the plan's facts, with no dependency on cubuild.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use super::constant::Constant;
 use super::coverage::spans;
+use super::lazy;
 use super::names::{Name, OWN_CONSTANTS};
 use crate::arch::{Gencode, Image};
 use crate::plan::Output;
@@ -37,6 +38,8 @@ pub struct RustModule<'a> {
     pub pairs: Vec<Gencode>,
     pub constants: &'a [(String, Constant)],
     pub parts: Vec<Part>,
+    /// The functions that load lazily linked libraries.
+    pub loaders: BTreeSet<String>,
     /// Further items at the top. They can hide the prelude's names, and a constant among them
     /// would turn a parameter of its name into a pattern.
     pub items: String,
@@ -58,7 +61,8 @@ impl RustModule<'_> {
     /// The names at its top, which Rust keeps apart: modules, then constants and functions.
     pub fn names(&self) -> [Vec<&str>; 2] {
         let modules = self.parts.iter().map(|part| &part.name.word);
-        let constants = self.constants.iter().map(|(name, _)| name.as_str());
+        let constants = self.constants.iter().map(|(name, _)| name).chain(&self.loaders);
+        let constants = constants.map(String::as_str);
         [
             modules.map(String::as_str).collect(),
             constants.chain(OWN_CONSTANTS).chain(["compiled_arch_for", "image_for"]).collect(),
@@ -94,6 +98,9 @@ impl RustModule<'_> {
             constant(&format!("`cubuild::{name}` in C++."), name, ty, value);
         }
         text += &facts(&self.pairs);
+        for name in &self.loaders {
+            text += &lazy::function(name, QUIET, !self.toolkit.is_empty());
+        }
         if self.output != Output::Library {
             // The driver reads a fatbin's and an ELF file's headers in place.
             let _ = write!(

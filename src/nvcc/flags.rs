@@ -177,15 +177,6 @@ impl Flags {
         let roles = [Role::Unknown, Role::Untracked, Role::Keep, Role::Report];
         self.passed.iter().find(|arg| roles.contains(&arg.role))
     }
-
-    /// Whether the fatbin is compressed in the way that came with CUDA 12.4.
-    pub fn compresses_with_zstd(&self) -> bool {
-        let forwarded = self.values(Role::Forward(Tool::Fatbinary)).join("=");
-        ["size", "balance"].into_iter().any(|mode| {
-            self.values(Role::Compression).iter().any(|given| given == mode)
-                || forwarded.contains(&format!("-compress-mode={mode}"))
-        })
-    }
 }
 
 /// Reads `arch=compute_80,code=[sm_80,compute_80]`.

@@ -1,6 +1,7 @@
 //! nvcc's command line and its dry run, as types. Nothing here touches the machine.
 
 pub mod command_line;
+mod compression;
 pub mod depfile;
 pub mod dryrun;
 pub mod fast;
@@ -12,6 +13,7 @@ mod language;
 pub mod options;
 pub mod options_file;
 
+pub use compression::Compression;
 pub use flags::Flags;
 pub use forwarded::check as check_forwarded;
 pub use language::Language;

@@ -5,7 +5,7 @@ use super::list::List;
 use super::request::{Output, Request};
 use super::selected::Selected;
 use super::selection::select;
-use super::{advice, driver};
+use super::{advice, compression, driver};
 use crate::arch::{Capability, Gencode, Image, Version, history};
 use crate::detect::{Candidate, Facts, Origin, Toolkit};
 use crate::error::{Error, Result};
@@ -129,6 +129,7 @@ impl Planner<'_> {
             sets.push(&common_pairs);
         }
         let driver_too_old = self.check_driver(&sets, &common_pairs, &mut notes)?;
+        let compression = compression::choose(request, toolkit, &sets, &mut notes);
         let mut seen = std::collections::HashSet::new();
         notes.retain(|note| seen.insert(note.clone()));
         Ok(Decisions {
@@ -138,6 +139,7 @@ impl Planner<'_> {
             asked_by: self.list.asked_by.clone(),
             pairs: common.into_iter().map(|item| (item.pair, item.reason)).collect(),
             files,
+            compression,
             notes,
             driver_too_old,
             wrapper: facts.wrapper.clone(),
@@ -244,6 +246,11 @@ impl Planner<'_> {
     fn driver_error(&self, message: String, image: Image, gpu: Capability) -> Error {
         let driver = self.facts.gpus.driver;
         let mut error = self.list.error(message);
+        if let Some((_, flag)) = driver::too_compressed(&self.request.flags, self.facts) {
+            return error.hint(format!(
+                "take `{flag}` out: `compress(true)` picks a mode that needs no newer driver"
+            ));
+        }
         let same_major =
             driver.is_some_and(|driver| self.toolkit.ptxas_version().major() <= driver.major());
         if image.is_ptx() && same_major && self.request.output != Output::Ptx {

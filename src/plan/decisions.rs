@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::arch::{Capability, Gencode, Image, Version, list};
 use crate::detect::{Origin, Toolkit};
+use crate::nvcc::Compression;
 use crate::util::sort;
 use crate::util::text::{join, shell_word};
 
@@ -29,6 +30,8 @@ pub struct Decisions {
     pub pairs: Vec<(Gencode, String)>,
     /// Each source's pairs, in the request's order. An optional file that is skipped has none.
     pub files: Vec<(PathBuf, Vec<Gencode>)>,
+    /// How the images are compressed, unless that is left to nvcc.
+    pub compression: Option<Compression>,
     /// Choices that the user might not expect.
     pub notes: Vec<String>,
     /// Whether a GPU in this machine has code that its driver cannot load.
@@ -155,6 +158,9 @@ impl fmt::Display for Plan {
             let images = join(pairs.iter().map(|pair| pair.image), " ");
             let images = if pairs.is_empty() { "skipped" } else { &images };
             write!(f, "\n{}: {images}", path.display())?;
+        }
+        if let Some(compression) = plan.compression {
+            write!(f, "\ncompression: {}", compression.name())?;
         }
         // Another ptxas can add chips that the toolkit does not know.
         let built = common.iter().map(|pair| pair.image.capability());

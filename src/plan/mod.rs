@@ -2,6 +2,7 @@
 
 mod advice;
 mod choose;
+mod compression;
 mod decisions;
 mod driver;
 mod features;

@@ -36,6 +36,8 @@ pub struct Request {
     pub features: Vec<Feature>,
     /// What every file uses where it can.
     pub preferred: Vec<Feature>,
+    /// Whether the images are to be compressed, if the crate says.
+    pub compress: Option<bool>,
     /// The flags of every file, from the crate and from nvcc's variables.
     pub flags: Flags,
     /// The sources.

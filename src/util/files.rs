@@ -18,6 +18,12 @@ pub fn digest(path: &Path) -> Option<blake3::Hash> {
     Some(blake3::Hasher::new().update_reader(fs::File::open(path).ok()?).ok()?.finalize())
 }
 
+/// The names in a folder. One that cannot be read has none.
+pub fn file_names(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}
+
 /// Creates a folder and those above it.
 pub fn create_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))

@@ -30,7 +30,9 @@ fn the_cxx_library_is_the_one_that_is_named() {
         rdc: false,
         cudart: Cudart::None,
         others: &[],
+        lazy: &[],
         whole_archive: false,
+        rpath: true,
     };
     for (name, is_static, expected) in [
         (None, false, "stdc++ "),

@@ -20,6 +20,7 @@ mod inspect;
 mod launchers;
 mod layout;
 mod layouts;
+mod lazy;
 mod like_nvcc;
 mod linking;
 mod manual;

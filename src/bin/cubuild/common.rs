@@ -84,6 +84,9 @@ pub struct Common {
     /// Optimise device code across sources
     #[arg(long)]
     lto: bool,
+    /// Compress all images, in the best way that needs no newer driver than they do
+    #[arg(long)]
+    compress: bool,
     /// Allow a kind of finding in these files, such as layout=vendor/**; can be repeated
     #[arg(long, value_name = "KIND=PATTERN")]
     allow: Vec<String>,
@@ -135,6 +138,9 @@ impl Common {
         }
         if self.lto {
             build.lto(true);
+        }
+        if self.compress {
+            build.compress(true);
         }
         Ok(build)
     }

@@ -40,6 +40,7 @@ pub fn describe(plan: &Plan) -> Value {
     json!({
         "images": names(plan.images()),
         "flags": plan.flags(),
+        "compression": decisions.compression.map(|how| how.name()),
         "origin": plan.origin(),
         "notes": plan.notes(),
         "reasons": decisions.pairs.iter().map(|(_, reason)| reason).collect::<Vec<_>>(),

@@ -185,7 +185,9 @@ fn full_windows_builds_a_library_with_msvc() {
         rdc: false,
         cudart: Cudart::Static,
         others: &others,
+        lazy: &[],
         whole_archive: false,
+        rpath: true,
     };
     let lines = wanted.directives("out".as_ref(), &plan.decisions().toolkit, &cargo, &[]).unwrap();
     let linked: Vec<&str> =
