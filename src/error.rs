@@ -13,8 +13,20 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Report>);
 
+/// What a build script may want to tell from other failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A CUDA toolkit is needed, and the machine has none. One that is broken or does not suit, or
+    /// a variable that names none, is [`Other`](Self::Other).
+    NoToolkit,
+    /// Any other failure. Later releases may give some of these a kind of their own.
+    Other,
+}
+
 #[derive(Clone, PartialEq, Eq)]
 struct Report {
+    kind: ErrorKind,
     message: String,
     details: Vec<(String, String)>,
     output: String,
@@ -22,6 +34,11 @@ struct Report {
 }
 
 impl Error {
+    /// Tells a missing toolkit from other failures.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
     /// What is wrong, in one line.
     pub fn message(&self) -> &str {
         &self.0.message
@@ -37,6 +54,17 @@ impl Error {
         &self.0.output
     }
 
+    pub(crate) fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Puts what follows from it in front of the message.
+    pub(crate) fn about(mut self, consequence: &str) -> Self {
+        self.0.message = format!("{consequence}: {}", self.0.message);
+        self
+    }
+
     pub(crate) fn detail_of(&self, label: &str) -> Option<&str> {
         self.0.details.iter().find(|detail| detail.0 == label).map(|detail| &*detail.1)
     }
@@ -47,6 +75,7 @@ impl Error {
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Report {
+            kind: ErrorKind::Other,
             message: message.into(),
             details: Vec::new(),
             output: String::new(),
@@ -128,7 +157,7 @@ mod serde_impls {
     use serde_core::ser::SerializeStruct;
     use serde_core::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Error, Report};
+    use super::{Error, ErrorKind, Report};
 
     const FIELDS: &[&str] = &["message", "details", "output", "hints"];
 
@@ -170,6 +199,7 @@ mod serde_impls {
 
         fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Error, A::Error> {
             Ok(Error(Box::new(Report {
+                kind: ErrorKind::Other,
                 message: fields.next_element()?.ok_or(A::Error::missing_field("message"))?,
                 details: fields.next_element()?.ok_or(A::Error::missing_field("details"))?,
                 output: fields.next_element()?.ok_or(A::Error::missing_field("output"))?,
@@ -189,6 +219,7 @@ mod serde_impls {
                 }
             }
             Ok(Error(Box::new(Report {
+                kind: ErrorKind::Other,
                 message: message.ok_or(A::Error::missing_field("message"))?,
                 details: details.ok_or(A::Error::missing_field("details"))?,
                 output: output.ok_or(A::Error::missing_field("output"))?,

@@ -43,7 +43,7 @@ pub use abi::launch::Binding;
 pub use arch::{Capability, Image, Version};
 pub use builder::{Build, Built, Source, git_dependency};
 pub use cargo::Cudart;
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use generate::constant::Constant;
 pub use plan::Plan;
 

@@ -270,6 +270,24 @@ impl Build {
         self
     }
 
+    /// Names a committed folder of modules, so that the crate's users need no toolkit.
+    ///
+    /// A build under `CUBUILD_UPDATE=1` writes it. Later builds take the modules from it while the
+    /// sources, headers and settings are the same and the images serve the GPUs that are asked for,
+    /// and compile otherwise. `CUBUILD_PREBUILT=verify` rebuilds them and compares the bytes.
+    pub fn prebuilt(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.0.prebuilt = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Skips the output, rather than failing, on a machine with no toolkit. A broken one still fails.
+    ///
+    /// If it is built, Rust sees `cfg(cubuild_built = "NAME")`, for its own name and each source's.
+    pub fn toolkit_optional(&mut self, on: bool) -> &mut Self {
+        self.0.toolkit_optional = on;
+        self
+    }
+
     /// The settings in the package's `[package.metadata.cubuild]`. Setters can add to them.
     ///
     /// ```no_run
@@ -337,8 +355,10 @@ impl Build {
 
     /// Chooses the toolkit and the images, and compiles nothing. It serves those who keep their
     /// own `cc::Build` or CMake. In a build script, Cargo is told what the choice depends on,
-    /// and then watches your sources only if you name them. It needs a toolkit even under `DOCS_RS`
-    /// and `CUBUILD_SKIP`.
+    /// and then watches your sources only if you name them.
+    ///
+    /// With no toolkit it fails, and [the error's kind](crate::Error::kind) says so. Under `DOCS_RS`
+    /// and `CUBUILD_SKIP` it answers even then: see [`Plan::has_toolkit`].
     ///
     /// ```no_run
     /// let plan = cubuild::Build::new().min_arch(80).plan()?;

@@ -6,9 +6,9 @@ use super::destination::Produced;
 use super::pipeline::Pipeline;
 use super::signatures_file;
 use crate::abi::launch::{self, Launchers, SourceModule};
-use crate::abi::signature::{self, Store};
+use crate::abi::signature::{self, Signatures, Store};
 use crate::analyze::Analysis;
-use crate::arch::Target;
+use crate::arch::{Target, Version};
 use crate::compile::Job;
 use crate::error::Result;
 use crate::generate::rust::{Part, RustModule};
@@ -33,21 +33,14 @@ pub(super) fn with_signatures<T>(
     Ok(result)
 }
 
-/// `learnt` is `None` in a skipped build.
-pub(super) fn add_launchers(
+/// What the compiler said of each part's kernels, where launchers are wanted and the part was built.
+pub(super) fn compiled_signatures(
     pipeline: &Pipeline<'_>,
-    module: &mut RustModule<'_>,
-    name: &str,
-    learnt: Option<Learnt<'_>>,
+    parts: &[Part],
+    (job, analyses): Learnt<'_>,
     produced: &mut Produced,
-) -> Result<()> {
-    let settings = pipeline.settings;
-    let (true, Some(binding)) = (pipeline.wants_launchers()?, settings.binding) else {
-        return Ok(());
-    };
-    for (unit, analysis) in
-        learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses))
-    {
+) -> Result<Vec<Option<Signatures>>> {
+    for (unit, analysis) in job.units.iter().zip(analyses) {
         // A PTX source states only sizes, as the manual says.
         let passes = analysis.signatures.iter().filter(|_| unit.language == Language::Cuda);
         let unknown: BTreeSet<String> =
@@ -56,11 +49,43 @@ pub(super) fn add_launchers(
             |why| format!("note: the launchers of `{}` have opaque types: {why}", unit.source);
         produced.messages.extend(unknown.iter().map(note));
     }
+    let merged = |part: &Part| {
+        let units = job.units.iter().zip(analyses);
+        let own = units.filter(|(unit, _)| is_in(pipeline, &unit.stem, part));
+        let passes: Vec<_> = own.flat_map(|(_, analysis)| analysis.signatures.clone()).collect();
+        let merged = (!passes.is_empty()).then(|| signature::merge(passes));
+        merged.transpose().map_err(|error| error.detail("source", &part.source))
+    };
+    parts.iter().map(merged).collect()
+}
+
+/// Linked device code is one module, made of every source.
+fn is_in(pipeline: &Pipeline<'_>, stem: &str, part: &Part) -> bool {
+    pipeline.request.flags.rdc || stem == part.name.stem
+}
+
+/// `known` has each part's signatures, unless there are none but the signatures file's. `toolkit`
+/// is the release that wrote the PTX, and `None` in a skipped build.
+pub(super) fn add_launchers(
+    pipeline: &Pipeline<'_>,
+    module: &mut RustModule<'_>,
+    name: &str,
+    known: Option<&[Option<Signatures>]>,
+    toolkit: Option<Version>,
+    produced: &mut Produced,
+) -> Result<()> {
+    let settings = pipeline.settings;
+    let (true, Some(binding)) = (pipeline.wants_launchers()?, settings.binding) else {
+        return Ok(());
+    };
     let sources = with_signatures(pipeline, produced, |mut store| {
-        let source = |part| launcher_source(pipeline, part, name, learnt, store.as_deref_mut());
-        module.parts.iter().map(source).collect::<Result<Vec<_>>>()
+        let source = |(index, part)| {
+            let known = known.and_then(|known| known.get(index).cloned()).flatten();
+            launcher_source(pipeline, part, name, known, store.as_deref_mut())
+        };
+        Ok(module.parts.iter().enumerate().map(source).collect::<Vec<_>>())
     })?;
-    if learnt.is_none() && settings.signatures.is_none() {
+    if known.is_none() && settings.signatures.is_none() {
         produced.messages.push(format!(
                 "no CUDA is compiled, so `{name}` has no launchers: add `signatures(\"kernels/signatures.txt\")`, \
                  build once with CUBUILD_UPDATE=1, and commit that file"
@@ -69,7 +94,7 @@ pub(super) fn add_launchers(
     let launchers = Launchers {
         binding,
         rust_types: settings.rust_types.clone(),
-        toolkit: learnt.map(|(job, _)| job.toolkit.ptx_version()),
+        toolkit,
         min_arch: pipeline.request.min_arch,
     };
     let mut generated = launch::generate(&launchers, &sources)?;
@@ -85,32 +110,24 @@ fn launcher_source(
     pipeline: &Pipeline<'_>,
     part: &Part,
     output: &str,
-    learnt: Option<Learnt<'_>>,
+    known: Option<Signatures>,
     store: Option<&mut Store>,
-) -> Result<SourceModule> {
-    // Linked device code is one module, made of every source.
-    let is_own = |stem: &str| pipeline.request.flags.rdc || stem == part.name.stem;
-    let units = learnt.iter().flat_map(|(job, analyses)| job.units.iter().zip(*analyses));
-    let own = units.filter(|(unit, _)| is_own(&unit.stem));
-    let passes: Vec<_> = own.flat_map(|(_, analysis)| analysis.signatures.clone()).collect();
-    let built: Vec<Target> = passes.iter().map(|(arch, _)| *arch).collect();
-    let merged = signature::merge(passes).map_err(|error| error.detail("source", &part.source))?;
+) -> SourceModule {
+    let built: Vec<Target> = part.pairs.iter().map(|pair| pair.arch).collect();
     let signatures = match store {
-        Some(store) => {
-            let compiled = Some(merged).filter(|_| !built.is_empty());
-            store.settle(&format!("{output}/{}", part.name.word), compiled, &built)
-        }
-        None => merged,
+        Some(store) => store.settle(&format!("{output}/{}", part.name.word), known, &built),
+        None => known.unwrap_or_default(),
     };
     let files = pipeline.sources.iter().zip(&pipeline.request.files);
-    let needs =
-        files.filter(|((_, name), _)| is_own(&name.stem)).flat_map(|(_, file)| &file.features);
+    let needs = files
+        .filter(|((_, name), _)| is_in(pipeline, &name.stem, part))
+        .flat_map(|(_, file)| &file.features);
     let code_for = match pipeline.request.output {
         Output::Cubin => "super::for_gpu".to_owned(),
         Output::Ptx => "|gpu| super::for_gpu(gpu).map(str::as_bytes)".to_owned(),
         _ => format!("|_| Some(super::super::{})", part.name.capitals()),
     };
-    Ok(SourceModule {
+    SourceModule {
         name: part.name.word.clone(),
         signatures,
         features: pipeline
@@ -121,5 +138,5 @@ fn launcher_source(
             .map(|f| f.name().to_owned())
             .collect(),
         code_for,
-    })
+    }
 }

@@ -87,6 +87,8 @@ const BUILD_KEYS: &[(&str, Setter<Settings>)] = &[
         })
     }),
     ("signatures", |r, build, v| r.text(v).map(|path| build.signatures = Some(path.into()))),
+    ("prebuilt", |r, build, v| r.text(v).map(|folder| build.prebuilt = Some(folder.into()))),
+    ("toolkit-optional", |r, build, v| r.switch(v).map(|on| build.toolkit_optional = on)),
 ];
 
 const SOURCE_KEYS: &[(&str, Setter<Source>)] = &[

@@ -2,6 +2,7 @@
 
 mod build;
 mod checking;
+mod choice;
 mod compile_commands;
 mod destination;
 mod experiments;
@@ -16,6 +17,7 @@ mod manifest;
 mod outputs;
 mod pattern;
 mod pipeline;
+mod prebuilt;
 mod publish;
 mod request;
 mod settings;

@@ -4,20 +4,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use super::choice::{self, Choice};
 use super::destination::Destination;
 use super::linking::Linked;
 use super::pipeline::{Options, Pipeline};
+use super::publish;
 use super::request::check_name;
 use super::settings::Settings;
 use super::shared_inputs::SharedInputs;
-use super::{publish, units};
 use crate::cargo::{self, Cudart, Directives};
 use crate::detect::components::Component;
 use crate::detect::{Facts, System};
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
 use crate::nvcc::options::Role;
-use crate::plan::{Output, Plan};
+use crate::plan::{self, Output, Plan};
 use crate::util::memo::lock;
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
@@ -40,7 +41,8 @@ pub struct Built {
 }
 
 impl Built {
-    /// The plan that was followed, or `None` under `DOCS_RS` and `CUBUILD_SKIP`.
+    /// The plan that was followed, or `None` if the output was skipped: under `DOCS_RS` and
+    /// `CUBUILD_SKIP`, or by `toolkit_optional`.
     pub fn plan(&self) -> Option<&Plan> {
         self.plan.as_ref()
     }
@@ -59,25 +61,16 @@ impl Built {
 pub(super) fn plan(settings: &Settings) -> Result<Plan> {
     let facts = Facts::begin(&System)?;
     let (mut directives, skip) = (Directives::new(&facts), facts.variables.skip);
-    let planned = Pipeline::new(settings, Output::Fatbin, facts, &Options::default())
-        .and_then(|mut pipeline| settle(settings, &mut pipeline, &mut directives));
+    let planned =
+        Pipeline::new(settings, Output::Fatbin, facts, &Options::default()).and_then(|mut it| {
+            match choice::settle(&mut it, &mut directives) {
+                Err(error) if skip.is_some() => {
+                    plan::assumed(&it.request, &it.facts).or(Err(error))
+                }
+                planned => planned,
+            }
+        });
     directives.print();
-    planned.map_err(|error| match skip {
-        Some(name) => error.hint(format!(
-            "{name} skips only cubuild's own outputs: under it, the script should not call `plan()`"
-        )),
-        None => error,
-    })
-}
-
-fn settle(
-    settings: &Settings,
-    pipeline: &mut Pipeline<'_>,
-    directives: &mut Directives,
-) -> Result<Plan> {
-    directives.watch(settings.manifest.iter().chain(&pipeline.flags.files).cloned());
-    let planned = pipeline.detect(&System, false).and_then(|()| pipeline.plan());
-    directives.depend_on(&pipeline.facts, planned.as_ref().ok());
     planned
 }
 
@@ -132,76 +125,70 @@ fn run(
     earlier: &mut Vec<Made>,
 ) -> Result<Built> {
     let shared = SharedInputs::of(earlier.iter().map(|made| (&*made.name, &*made.inputs)));
-    let optional = pipeline.sources.iter().enumerate().filter(|(_, (source, _))| source.optional);
-    let optional: Vec<(usize, String)> =
-        optional.map(|(index, (_, name))| (index, name.word.clone())).collect();
-    directives.declare_cfg(optional.iter().map(|(_, word)| word.as_str()));
+    directives.declare_cfg(cfg_words(&pipeline, name, None).iter().map(String::as_str));
     let mut linked = None;
-    let (plan, produced) = if pipeline.facts.variables.skip.is_some() {
-        directives.watch(settings.manifest.clone());
-        (None, publish::publish_skipped(&pipeline, name, to)?)
-    } else {
-        units::check_sources(&pipeline)?;
-        let plan = settle(settings, &mut pipeline, directives).map_err(|error| {
-            if pipeline.facts.candidates.is_empty() {
-                error.hint("or set CUBUILD_SKIP=1 to type-check the Rust without compiling CUDA")
-            } else {
-                error
-            }
-        })?;
-        let own = (pipeline.request.output == Output::Library).then_some(name);
-        let wanted = cargo::Libraries {
-            own,
-            rdc: pipeline.request.flags.rdc,
-            cudart: match pipeline.request.flags.cudart.as_deref() {
-                None => settings.cudart,
-                Some("static") => Cudart::Static,
-                Some("shared") => Cudart::Shared,
-                Some(_) => Cudart::None,
-            },
-            others: &settings.libraries,
-            lazy: &settings.lazy_libraries,
-            whole_archive: settings.whole_archive,
-            rpath: !settings.no_rpath,
-        };
-        let links = wanted.directives(
-            &to.product_folder(),
-            &plan.0.toolkit,
-            &pipeline.facts.cargo,
-            &[pipeline.flags.host.clone(), pipeline.request.flags.words(&[])].concat(),
-        )?;
-        let produced = publish::produce(&pipeline, &plan, name, to);
-        directives.watch(lock(&pipeline.watched).iter().map(PathBuf::from));
-        let produced = produced?;
-        if pipeline.request.flags.rdc
-            && !pipeline.flags.for_link()?.link_values(Role::Library).is_empty()
-        {
-            directives.extend(vec!["rerun-if-env-changed=LIBRARY_PATH".to_owned()]);
+    let (plan, produced) = match choice::choose(&mut pipeline, name, directives)? {
+        Choice::Skip => (None, publish::publish_skipped(&pipeline, name, to)?),
+        Choice::Reuse(plan, shipped) => {
+            let produced = publish::publish_prebuilt(&pipeline, &plan, &shipped, name, to)?;
+            (Some(plan), produced)
         }
-        shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
-        let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
-        let linked = linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));
-        linked.tell(&others, to, &pipeline.facts.cargo, !settings.no_rpath, directives)?;
-        if let Some(library) =
-            library_in_flags(settings, &pipeline.request.flags).filter(|_| own.is_some())
-        {
-            directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
-        }
-        if settings.binding == Some(crate::abi::launch::Binding::Cust) {
-            directives.extend(cargo::driver_for_cust(
-                &pipeline.facts.variables.cust_roots,
+        Choice::Compile(plan, duty) => {
+            let own = (pipeline.request.output == Output::Library).then_some(name);
+            let wanted = cargo::Libraries {
+                own,
+                rdc: pipeline.request.flags.rdc,
+                cudart: match pipeline.request.flags.cudart.as_deref() {
+                    None => settings.cudart,
+                    Some("static") => Cudart::Static,
+                    Some("shared") => Cudart::Shared,
+                    Some(_) => Cudart::None,
+                },
+                others: &settings.libraries,
+                lazy: &settings.lazy_libraries,
+                whole_archive: settings.whole_archive,
+                rpath: !settings.no_rpath,
+            };
+            let links = wanted.directives(
+                &to.product_folder(),
                 &plan.0.toolkit,
-            ));
+                &pipeline.facts.cargo,
+                &[pipeline.flags.host.clone(), pipeline.request.flags.words(&[])].concat(),
+            )?;
+            let produced = publish::produce_with(&pipeline, &plan, name, to, duty.as_ref());
+            directives.watch(lock(&pipeline.watched).iter().map(PathBuf::from));
+            let produced = produced?;
+            if pipeline.request.flags.rdc
+                && !pipeline.flags.for_link()?.link_values(Role::Library).is_empty()
+            {
+                directives.extend(vec!["rerun-if-env-changed=LIBRARY_PATH".to_owned()]);
+            }
+            shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
+            let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
+            let linked =
+                linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));
+            linked.tell(&others, to, &pipeline.facts.cargo, !settings.no_rpath, directives)?;
+            if let Some(library) =
+                library_in_flags(settings, &pipeline.request.flags).filter(|_| own.is_some())
+            {
+                directives.warn(&format!("note: the flag `-l{library}` does not reach Rust's linker: use `link(\"{library}\")`"));
+            }
+            (Some(plan), produced)
         }
-        let built = optional.iter().filter(|(index, _)| !plan.0.files[*index].1.is_empty());
-        built.for_each(|(_, word)| directives.set_cfg(word));
-        (Some(plan), produced)
     };
+    if let Some(plan) = &plan {
+        if settings.binding == Some(crate::abi::launch::Binding::Cust) {
+            let roots = &pipeline.facts.variables.cust_roots;
+            directives.extend(cargo::driver_for_cust(roots, &plan.0.toolkit));
+        }
+        cfg_words(&pipeline, name, Some(plan)).iter().for_each(|word| directives.set_cfg(word));
+    }
     produced.messages.iter().for_each(|message| directives.warn(message));
     directives.watch(produced.watched);
     directives.watch(pipeline.expanded.folders.clone());
     directives.watch(settings.includes.iter().cloned());
-    for missing in settings.includes.iter().filter(|folder| plan.is_some() && !folder.exists()) {
+    let has_compiled = plan.as_ref().is_some_and(Plan::has_toolkit);
+    for missing in settings.includes.iter().filter(|folder| has_compiled && !folder.exists()) {
         let folder = missing.display();
         directives.warn(&format!("note: the include folder `{folder}` does not exist, and Cargo may not notice when it does"));
     }
@@ -211,6 +198,20 @@ fn run(
     }
     earlier.push(Made { name: name.to_owned(), linked, inputs: produced.inputs });
     Ok(Built { plan, files: produced.files, rust_module: to.module(name) })
+}
+
+/// The values of `cfg(cubuild_built)` that an output can set, or those that it sets under `plan`.
+fn cfg_words(pipeline: &Pipeline<'_>, name: &str, plan: Option<&Plan>) -> Vec<String> {
+    let (sources, all_optional) = (&pipeline.sources, pipeline.settings.toolkit_optional);
+    let mut words = Vec::new();
+    for (index, (source, own)) in sources.iter().enumerate() {
+        let is_built = plan.is_none_or(|plan| !plan.0.files[index].1.is_empty());
+        words.extend(((source.optional || all_optional) && is_built).then(|| own.word.clone()));
+    }
+    // Where a source has the output's name, the value is the source's.
+    let is_free = sources.iter().all(|(_, own)| own.word != name);
+    words.extend((all_optional && is_free).then(|| name.to_owned()));
+    words
 }
 
 /// A toolkit library that a flag names and `link` does not.

@@ -12,7 +12,7 @@ use crate::abi::check::{Allowances, Check};
 use crate::analyze::Wanted;
 use crate::arch::Gencode;
 use crate::compile::HostKind;
-use crate::detect::{Facts, Given, Machine, Variable};
+use crate::detect::{Facts, Given, Gpus, Machine, Variable};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
 use crate::generate::target_header::TargetHeader;
@@ -76,13 +76,22 @@ impl<'a> Pipeline<'a> {
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.
     pub fn detect(&mut self, machine: &dyn Machine, every: bool) -> Result<()> {
-        if let Some(name) = &self.settings.archs_variable {
-            self.facts.add_list(machine, name)?;
-        }
+        self.read_own_list(machine)?;
         let request = &self.request;
         self.facts
             .complete(machine, &self.given, &|facts| !every && plan::is_settled(request, facts))?;
         self.facts.find_externals(machine, &self.settings.libraries)
+    }
+
+    /// Finds all that decides the list, and no toolkit.
+    pub(super) fn detect_gpus(&mut self, machine: &dyn Machine) -> Result<()> {
+        self.facts.gpus = Gpus::detect(machine, &self.given);
+        self.read_own_list(machine)
+    }
+
+    fn read_own_list(&mut self, machine: &dyn Machine) -> Result<()> {
+        let name = self.settings.archs_variable.as_ref();
+        name.map_or(Ok(()), |name| self.facts.add_list(machine, name))
     }
 
     /// Chooses the toolkit and the images.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, Produced};
 use super::pipeline::Pipeline;
+use super::prebuilt::{self, Current, Duty, Folder, Fresh, Roots, Surveyor};
 use super::{checking, experiments, host_api, interface, linking, pattern, units};
 use crate::analyze::{Analysis, Analyzer};
 use crate::compile::clangd;
@@ -25,17 +26,38 @@ pub fn produce(
     name: &str,
     to: &Destination,
 ) -> Result<Produced> {
+    produce_with(pipeline, plan, name, to, None)
+}
+
+/// The same, and then does the `duty` for the crate's prebuilt modules.
+pub(super) fn produce_with(
+    pipeline: &Pipeline<'_>,
+    plan: &Plan,
+    name: &str,
+    to: &Destination,
+    duty: Option<&Duty>,
+) -> Result<Produced> {
     super::request::check_name(name, pipeline.request.output)?;
-    let job = units::job(pipeline, plan, name, to.own_store.clone())?;
+    let mut job = units::job(pipeline, plan, name, to.own_store.clone())?;
+    if duty.is_some() {
+        prebuilt::check_reproducible(pipeline, &job)?;
+    }
+    if pipeline.settings.prebuilt.is_some() && job.output != Output::Library {
+        prebuilt::hide_paths(&mut job, &Roots::of(pipeline)?);
+    }
     let analyzer = Analyzer::new(pipeline.wanted()?);
-    let compiled = compile::compile(&job, &analyzer);
+    let surveyor = duty.map(|duty| Surveyor::new(&analyzer, &duty.folder().roots));
+    let compiled = match &surveyor {
+        Some(surveyor) => compile::compile(&job, surveyor),
+        None => compile::compile(&job, &analyzer),
+    };
     pattern::check_unchanged(
         pipeline.settings,
         &pipeline.facts.cargo.current_dir,
         &pipeline.expanded.sources,
     )?;
     let compiled = compiled.map_err(|error| experiments::diagnose(pipeline, plan, &job, error))?;
-    publish(pipeline, plan, &job, compiled, &analyzer.take_analyses(), to)
+    publish(pipeline, plan, &job, compiled, &analyzer.take_analyses(), to, duty.zip(surveyor))
 }
 
 fn publish(
@@ -45,6 +67,7 @@ fn publish(
     mut compiled: Compiled,
     analyses: &[Analysis],
     to: &Destination,
+    duty: Option<(&Duty, Surveyor<'_>)>,
 ) -> Result<Produced> {
     let mut produced = Produced {
         misses: compiled.misses,
@@ -63,11 +86,15 @@ fn publish(
     }
     checking::judge(pipeline, job, analyses, &mut produced)?;
     let mut module = rust_module(pipeline, job.name, Some(plan), to);
+    let signatures =
+        interface::compiled_signatures(pipeline, &module.parts, (job, analyses), &mut produced)?;
+    let toolkit = Some(job.toolkit.ptx_version());
     interface::add_launchers(
         pipeline,
         &mut module,
         job.name,
-        Some((job, analyses)),
+        Some(&signatures),
+        toolkit,
         &mut produced,
     )?;
     host_api::add_host_api(
@@ -84,9 +111,15 @@ fn publish(
         files::publish(&path, files::read(from)?)?;
         produced.files.push(path);
     }
-    let include = to.product_folder().join("include");
-    files::publish(&include.join(TARGET_HEADER), pipeline.header(plan, &plan.0.gencodes()))?;
-    produced.watched.extend(export_headers(pipeline, to)?);
+    if let Some((duty, surveyor)) = duty {
+        let of_parts = module.parts.iter().zip(&signatures);
+        let of_parts = of_parts.filter_map(|(part, signatures)| Some((part, signatures.as_ref()?)));
+        let inputs = surveyor.take_inputs();
+        let fresh =
+            Fresh::gather(pipeline, duty.folder(), plan, inputs, &produced.files, of_parts)?;
+        produced.messages.extend(duty.fulfil(pipeline, &fresh)?);
+    }
+    let include = publish_headers(pipeline, plan, to, &mut produced)?;
     if let Some(path) = &pipeline.settings.compile_commands {
         let include = pipeline.facts.cargo.current_dir.join(include);
         files::publish(&include.join(clangd::STAND_IN), "")?;
@@ -104,6 +137,51 @@ fn publish(
     Ok(produced)
 }
 
+/// Writes the target header and the exported ones. Returns the target header's include folder.
+fn publish_headers(
+    pipeline: &Pipeline<'_>,
+    plan: &Plan,
+    to: &Destination,
+    produced: &mut Produced,
+) -> Result<PathBuf> {
+    let include = to.product_folder().join("include");
+    files::publish(&include.join(TARGET_HEADER), pipeline.header(plan, &plan.0.gencodes()))?;
+    produced.watched.extend(export_headers(pipeline, to)?);
+    Ok(include)
+}
+
+/// Writes what a build from source would, from the crate's prebuilt modules.
+pub(super) fn publish_prebuilt(
+    pipeline: &Pipeline<'_>,
+    plan: &Plan,
+    shipped: &Current,
+    name: &str,
+    to: &Destination,
+) -> Result<Produced> {
+    let mut module = rust_module(pipeline, name, Some(plan), to);
+    let mut produced =
+        Produced { messages: pipeline.expanded.notes.clone(), ..Produced::default() };
+    if pipeline.wants_launchers()? {
+        let (known, toolkit) = (shipped.signatures(&module.parts)?, plan.0.toolkit.ptx_version());
+        interface::add_launchers(
+            pipeline,
+            &mut module,
+            name,
+            Some(&known),
+            Some(toolkit),
+            &mut produced,
+        )?;
+    }
+    for name in prebuilt::module_names(pipeline.request.output, &module.parts) {
+        let path = to.product_folder().join(&name);
+        files::publish(&path, shipped.file(&name)?)?;
+        produced.files.push(path);
+    }
+    publish_headers(pipeline, plan, to, &mut produced)?;
+    to.offer(&to.module(name), module.text())?;
+    Ok(produced)
+}
+
 /// Writes a Rust module that has every name of a real build, and no code.
 pub(super) fn publish_skipped(
     pipeline: &Pipeline<'_>,
@@ -112,7 +190,9 @@ pub(super) fn publish_skipped(
 ) -> Result<Produced> {
     let mut module = rust_module(pipeline, name, None, to);
     let mut produced = Produced { watched: export_headers(pipeline, to)?, ..Produced::default() };
-    interface::add_launchers(pipeline, &mut module, name, None, &mut produced)?;
+    let folder = Folder::of(pipeline, name)?.filter(|_| pipeline.settings.signatures.is_none());
+    let known = folder.and_then(|folder| prebuilt::last_signatures(&folder, &module.parts));
+    interface::add_launchers(pipeline, &mut module, name, known.as_deref(), None, &mut produced)?;
     host_api::add_host_api(pipeline, &mut module, name, None, to, &mut produced)?;
     to.offer(&to.module(name), module.text())?;
     Ok(produced)

@@ -46,6 +46,8 @@ pub struct Settings {
     /// Kinds of finding, each with a pattern of files.
     pub(super) allowed: Vec<(String, String)>,
     pub(super) signatures: Option<PathBuf>,
+    pub(super) prebuilt: Option<PathBuf>,
+    pub(super) toolkit_optional: bool,
     pub(super) check: Check,
     /// The manifest that the settings were read from.
     pub(super) manifest: Option<PathBuf>,

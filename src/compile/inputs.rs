@@ -103,6 +103,11 @@ impl<'a> Inputs<'a> {
         Some(format!("no key can cover `{flag}`"))
     }
 
+    /// The user's files that any pass read.
+    pub fn user_files(&self) -> Vec<String> {
+        lock(&self.user_files).keys().cloned().collect()
+    }
+
     /// The digest of the user's files, comments and all.
     pub fn digest(&self, paths: &PathMap) -> String {
         let files = lock(&self.user_files);

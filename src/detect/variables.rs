@@ -109,6 +109,8 @@ pub struct Variables {
     pub compiler_launcher: Vec<String>,
     /// `CUBUILD_CHECK`, as typed.
     pub check: Option<String>,
+    /// `CUBUILD_PREBUILT`, as typed.
+    pub prebuilt: Option<String>,
     /// `CUBUILD_UPDATE`.
     pub update: bool,
     /// `CUBUILD_RESOURCE_USAGE`.
@@ -144,6 +146,7 @@ impl Variables {
             share_ptx: switch(reader, "CUBUILD_SHARE_PTX")?.unwrap_or(false),
             compiler_launcher: command(reader, "CUBUILD_LAUNCHER")?,
             check: reader.text("CUBUILD_CHECK")?,
+            prebuilt: reader.text("CUBUILD_PREBUILT")?,
             update: switch(reader, "CUBUILD_UPDATE")?.unwrap_or(false),
             cust_roots: reader
                 .untracked("CUDA_LIBRARY_PATH")

@@ -3,7 +3,7 @@
 use crate::arch::list::Code;
 use crate::arch::{Suffix, Target, Version, history};
 use crate::detect::{Facts, Toolkit};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::util::text::{join, shell_word};
 
 /// How to get the command that a hint names. The crate's own folder works as its source, whether
@@ -97,6 +97,7 @@ pub fn no_toolkit(facts: &Facts) -> Error {
     let home = facts.variables.home.as_ref().map(|home| home.join("toolkits"));
     let home = home.map_or(String::new(), |home| format!(", {}", home.display()));
     Error::new("no CUDA toolkit was found")
+        .of_kind(ErrorKind::NoToolkit)
         .detail(
             "looked in",
             format!("PATH, the conda or Python environment, /usr/local/cuda* and the other usual folders{home}"),

@@ -85,6 +85,12 @@ impl Plan {
         &self.0.notes
     }
 
+    /// False for prebuilt modules, and under `DOCS_RS` where no toolkit can be used. The plan then has
+    /// its images and its release, but its paths are empty.
+    pub fn has_toolkit(&self) -> bool {
+        !self.nvcc().as_os_str().is_empty()
+    }
+
     /// The nvcc that the flags are for.
     pub fn nvcc(&self) -> &Path {
         &self.0.toolkit.nvcc.path

@@ -7,14 +7,18 @@ mod decisions;
 mod driver;
 mod features;
 mod list;
+mod prebuilt;
 mod preference;
 mod request;
 mod selected;
 mod selection;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 
 pub use advice::{GET_CUBUILD, install_hint};
 pub use choose::{is_settled, plan};
 pub use decisions::Plan;
+pub use prebuilt::Images;
 pub use request::{FileRequest, Output, Request};
+pub use stand_in::{assumed, described};

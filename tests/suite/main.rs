@@ -30,6 +30,7 @@ mod outputs;
 mod package;
 mod plans;
 mod porting;
+mod prebuilt;
 mod prover;
 mod random_changes;
 mod released;

@@ -139,15 +139,14 @@ fn a_header_that_the_script_writes_among_the_exported_ones_stays() {
 
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_plan_cannot_be_skipped_and_says_so() {
+fn a_skipped_build_gets_a_plan_whatever_the_toolkit() {
     let project = Project::new(
         "plan-skipped",
         r#"if let Err(error) = cubuild::Build::new().plan() { eprintln!("{error}"); std::process::exit(1) }"#,
     );
     let build = || project.cargo("check").nvcc("/nowhere");
-    build().fails().never_says("CUBUILD_SKIP skips");
-    build().env("CUBUILD_SKIP", "1").fails().says("should not call `plan()`");
-    project.cargo("check").env("CUBUILD_SKIP", "1").ok();
+    build().env("CUBUILD_SKIP", "1").ok();
+    build().fails().says("/nowhere");
 }
 
 #[test]

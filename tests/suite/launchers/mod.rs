@@ -13,11 +13,11 @@ use std::sync::OnceLock;
 
 use crate::support::{CUBUILD, Project, REPOSITORY, Run, any_toolkit, kept_folder};
 
-const CUDARC: &str = "cudarc = { version = '0.19', default-features = false, \
+pub const CUDARC: &str = "cudarc = { version = '0.19', default-features = false, \
                       features = ['std', 'driver', 'dynamic-loading', 'cuda-12000'] }";
 
 /// The folder of the simulated `libcuda`, for `LD_LIBRARY_PATH`.
-fn simulated_driver() -> &'static Path {
+pub fn simulated_driver() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
         let folder = kept_folder("simulated-driver");

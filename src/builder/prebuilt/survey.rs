@@ -1,0 +1,262 @@
+//! Learns what a job read, and where a new file would have changed its result.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::{env, fs};
+
+use super::content::{digest, read};
+use super::inputs::{Inputs, headers_below};
+use super::roots::Roots;
+use crate::cache::Includes;
+use crate::compile::{Compilation, Job, Observer};
+use crate::detect::Family;
+use crate::error::{Error, Result};
+use crate::nvcc::dryrun::Phase;
+use crate::nvcc::host::{self, HostRole};
+use crate::nvcc::options::Role;
+use crate::util::bytes::contains;
+use crate::util::memo::lock;
+
+/// It looks at the files while the job still runs, so that a save meanwhile starts the job again.
+pub struct Surveyor<'a> {
+    inner: &'a dyn Observer,
+    roots: &'a Roots,
+    /// The user's files that each finished source read.
+    read: Mutex<Vec<Vec<String>>>,
+    inputs: Mutex<Inputs>,
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(inner: &'a dyn Observer, roots: &'a Roots) -> Self {
+        Self { inner, roots, read: Mutex::default(), inputs: Mutex::default() }
+    }
+
+    /// What a job that succeeded showed.
+    pub fn take_inputs(&self) -> Inputs {
+        std::mem::take(&mut lock(&self.inputs))
+    }
+}
+
+impl Observer for Surveyor<'_> {
+    fn begin(&self) {
+        lock(&self.read).clear();
+        self.inner.begin();
+    }
+
+    fn built(&self, index: usize, source: &Compilation<'_>) -> Result<()> {
+        self.inner.built(index, source)?;
+        let (context, mut read) = (source.dir.context, lock(&self.read));
+        read.push([source.dir.inputs.user_files(), vec![source.dir.unit.source.clone()]].concat());
+        if read.len() == context.job.units.len() {
+            let searches = context.searches();
+            let is_system = |path: &str| searches.iter().any(|search| search.is_system(path));
+            *lock(&self.inputs) = survey(context.job, self.roots, &read.concat(), &is_system)?;
+        }
+        Ok(())
+    }
+
+    fn failed(
+        &self,
+        source: &Compilation<'_>,
+        phase: Option<Phase>,
+        output: &str,
+        error: Error,
+    ) -> Error {
+        self.inner.failed(source, phase, output, error)
+    }
+}
+
+fn survey(
+    job: &Job<'_>,
+    roots: &Roots,
+    users: &[String],
+    is_system: &dyn Fn(&str) -> bool,
+) -> Result<Inputs> {
+    let base = job.checkout();
+    let mut texts: BTreeMap<&Path, Vec<u8>> = BTreeMap::new();
+    for path in users.iter().map(Path::new) {
+        if !texts.contains_key(path) {
+            texts.insert(path, read(&base.join(path))?);
+        }
+    }
+    let flags: Vec<String> = job.units.iter().flat_map(|unit| unit.all_host_flags()).collect();
+    let defines = job.units.iter().flat_map(|unit| unit.defines.clone());
+    let defines = defines.chain(host::values(&flags, HostRole::Macro));
+    let defines: String = defines.map(|define| format!("#define {define}\n")).collect();
+    let all_texts = || texts.values().map(Vec::as_slice).chain([defines.as_bytes()]);
+    let mentions = |word: &str| all_texts().any(|text| contains(text, word.as_bytes()));
+
+    let (own, further) = (job.includes.iter().cloned(), further_folders(job, &flags));
+    let is_msvc = job.host.family == Family::Msvc;
+    let mut lookups = Lookups {
+        base,
+        roots,
+        is_ordered: further.is_empty() && !is_msvc && !mentions("include_next"),
+        folders: own.chain(further).filter(|it| !is_system(it)).map(PathBuf::from).collect(),
+        digests: HashMap::new(),
+        inputs: Inputs::default(),
+    };
+    for (path, text) in &texts {
+        lookups.digests.extend(base.join(path).canonicalize().map(|real| (real, digest(text))));
+        lookups.inputs.read.insert(roots.spell(path), digest(text));
+    }
+
+    let probes = mentions("has_include") || mentions("HAS_INCLUDE");
+    let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
+    let (mut spelled, mut computing) = (BTreeSet::new(), BTreeSet::new());
+    let of_defines = (Path::new(""), defines.as_bytes());
+    for (path, text) in texts.iter().map(|(path, text)| (*path, &**text)).chain([of_defines]) {
+        let includes = Includes::scan(text);
+        // cl.exe also looks beside every file that is still open.
+        let beside: Vec<PathBuf> = match is_msvc {
+            true => texts.keys().map(|path| folder_of(path)).collect(),
+            false => vec![folder_of(path)],
+        };
+        includes.quoted.iter().for_each(|name| lookups.look(name, &beside, probes));
+        let skipping = includes.quoted.iter().filter(|_| contains(text, b"include_next"));
+        includes.bracketed.iter().chain(skipping).for_each(|name| lookups.look(name, &[], probes));
+        if includes.untraceable && contains(text, b"embed ") {
+            let message =
+                format!("`{}` uses `#embed`, whose file is not tracked", roots.show(path));
+            return Err(
+                Error::new(message).hint("put the data in a header, or leave out `prebuilt`")
+            );
+        }
+        if includes.untraceable {
+            lookups.close(folder_of(path));
+        }
+        computing.extend((includes.computed || includes.untraceable).then(|| folder_of(path)));
+        spelled.extend(includes.quoted.into_iter().chain(includes.bracketed));
+    }
+    // A macro may have carried any name there, or have made that of any file that was read.
+    let mut made = spelled.clone();
+    for folder in computing.iter().chain(&lookups.folders) {
+        let names = texts.keys().filter_map(|path| path.strip_prefix(folder).ok()?.to_str());
+        made.extend(names.map(str::to_owned));
+    }
+    for name in host::values(&flags, HostRole::Forced).into_iter().chain(["cuda_runtime.h".into()])
+    {
+        lookups.look(&name, &[PathBuf::new()], true);
+        spelled.insert(name);
+    }
+    let watched: Vec<String> =
+        lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
+    let (of_system, unspelled) = names_in_system_headers(&watched, &spelled);
+    of_system.iter().chain(&unspelled).for_each(|name| lookups.look(name, &[], true));
+    for folder in &computing {
+        for name in made.iter().chain(&unspelled) {
+            lookups.look(name, std::slice::from_ref(folder), probes);
+            lookups.look(name, &[], probes);
+        }
+    }
+
+    let mut named = job.link_flags.values(Role::LinkInput);
+    named.extend(job.units.iter().flat_map(|unit| unit.flags.possible_inputs()));
+    named.extend(host::values(&flags, HostRole::Input));
+    for path in job.existing(named) {
+        lookups.inputs.read.insert(roots.spell(path.as_ref()), digest(&read(&base.join(&path))?));
+    }
+    let Lookups { mut inputs, folders, .. } = lookups;
+    inputs.folders = folders.iter().map(|folder| roots.spell(folder)).collect();
+    inputs.present.retain(|path| !inputs.read.contains_key(path));
+    Ok(inputs)
+}
+
+/// The include folders that flags and variables add.
+fn further_folders(job: &Job<'_>, flags: &[String]) -> Vec<String> {
+    let mut folders = host::values(flags, HostRole::Folder);
+    for variable in &job.facts.variables.compiler_env {
+        if ["CPATH", "CPLUS_INCLUDE_PATH"].contains(&&*variable.name) {
+            let list = env::split_paths(&variable.value);
+            folders.extend(list.map(|folder| folder.to_string_lossy().into_owned()));
+        }
+    }
+    folders
+}
+
+/// The names that the toolkit's and the host's `headers` ask the include folders for, and those by
+/// which macros must have led to the rest of them.
+fn names_in_system_headers(
+    headers: &[String],
+    of_user: &BTreeSet<String>,
+) -> (BTreeSet<String>, BTreeSet<String>) {
+    let (mut names, mut led_to) = (BTreeSet::new(), BTreeSet::new());
+    for header in headers.iter().map(Path::new) {
+        let includes = Includes::scan(&fs::read(header).unwrap_or_default());
+        for name in includes.quoted {
+            match header.with_file_name(&name).canonicalize() {
+                Ok(beside) => _ = led_to.insert(beside),
+                Err(_) => _ = names.insert(name),
+            }
+        }
+        names.extend(includes.bracketed);
+    }
+    // The rest are the texts of macros.
+    names.retain(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./".contains(c)));
+    let mut unspelled = BTreeSet::new();
+    for header in headers {
+        let path = header.replace('\\', "/");
+        let below = path.rsplit_once("/include/").map_or(&*path, |(_, below)| below);
+        let starts = [0].into_iter().chain(below.match_indices('/').map(|(at, _)| at + 1));
+        let endings = starts.map(|start| &below[start..]);
+        if !Path::new(header).canonicalize().is_ok_and(|real| led_to.contains(&real))
+            && !endings.clone().any(|name| names.contains(name) || of_user.contains(name))
+        {
+            unspelled.extend(endings.map(str::to_owned));
+        }
+    }
+    (names, unspelled)
+}
+
+struct Lookups<'a> {
+    base: &'a Path,
+    roots: &'a Roots,
+    /// The user's include folders.
+    folders: Vec<PathBuf>,
+    /// Whether every search goes through them in that order, and ends at the first file.
+    is_ordered: bool,
+    /// The files that were read, by their real paths.
+    digests: HashMap<PathBuf, String>,
+    inputs: Inputs,
+}
+
+impl Lookups<'_> {
+    /// Follows a search for `name`. A file that is found and was not read is named in a branch that
+    /// was not taken, so it counts only where the search `may_be_probe`.
+    fn look(&mut self, name: &str, beside: &[PathBuf], may_be_probe: bool) {
+        if name.contains(char::is_control) || Path::new(name).has_root() {
+            return;
+        }
+        let holds = |folder: &PathBuf| self.base.join(folder).join(name).is_file();
+        let in_some_folder = self.folders.iter().any(holds);
+        let folders = beside.iter().chain(self.folders.iter().filter(|_| in_some_folder));
+        for (index, folder) in folders.enumerate() {
+            let place = self.roots.spell(&folder.join(name));
+            if !holds(folder) {
+                self.inputs.absent.insert(place);
+                continue;
+            }
+            let real = self.base.join(folder).join(name).canonicalize().ok();
+            match real.and_then(|real| self.digests.get(&real)) {
+                Some(digest) => _ = self.inputs.read.insert(place, digest.clone()),
+                None => self.inputs.present.extend(may_be_probe.then_some(place)),
+            }
+            if self.is_ordered || index == 0 && beside.len() == 1 {
+                return;
+            }
+        }
+        if !in_some_folder && !self.folders.is_empty() {
+            self.inputs.names.insert(name.to_owned());
+        }
+    }
+
+    /// For a `__has_include` of a macro in `folder`, which could ask for any header.
+    fn close(&mut self, folder: PathBuf) {
+        for folder in self.folders.iter().chain([&folder]) {
+            let headers = headers_below(self.base, folder);
+            self.inputs.present.extend(headers.iter().map(|path| self.roots.spell(path)));
+            self.inputs.closed.insert(self.roots.spell(folder));
+        }
+    }
+}

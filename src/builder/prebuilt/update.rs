@@ -1,0 +1,152 @@
+//! A build from source, to be written to the folder or held against it.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::content::{digest, read};
+use super::folder::{Files, Folder};
+use super::inputs::Inputs;
+use super::record::Record;
+use super::reuse::{Current, signatures_name};
+use super::settings;
+use crate::abi::signature::Signatures;
+use crate::builder::pipeline::Pipeline;
+use crate::error::{Error, Result};
+use crate::generate::rust::Part;
+use crate::plan::{Images, Plan};
+use crate::util::bytes::contains;
+use crate::util::text::join;
+
+/// What is to be done with the modules that are compiled.
+#[derive(Debug)]
+pub enum Duty {
+    Write(Folder),
+    Compare(Folder, Box<Current>),
+}
+
+impl Duty {
+    pub fn folder(&self) -> &Folder {
+        let (Self::Write(folder) | Self::Compare(folder, _)) = self;
+        folder
+    }
+
+    /// Returns messages.
+    pub fn fulfil(&self, pipeline: &Pipeline<'_>, fresh: &Fresh) -> Result<Vec<String>> {
+        match self {
+            Self::Write(folder) => fresh.write(pipeline, folder),
+            Self::Compare(folder, shipped) => fresh.compare(folder, shipped).map(|()| Vec::new()),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Fresh {
+    record: Record,
+    files: Files,
+}
+
+impl Fresh {
+    pub fn gather<'a>(
+        pipeline: &Pipeline<'_>,
+        folder: &Folder,
+        plan: &Plan,
+        inputs: Inputs,
+        modules: &[PathBuf],
+        signatures: impl Iterator<Item = (&'a Part, &'a Signatures)>,
+    ) -> Result<Self> {
+        let mut files = Files::new();
+        for path in modules {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            files.insert(name.into_owned(), read(path)?);
+        }
+        files.extend(
+            signatures.map(|(part, it)| (signatures_name(&part.name), it.to_string().into())),
+        );
+        let host = plan.0.toolkit.host_for(&pipeline.request.flags)?;
+        let (own, platform) = (env!("CARGO_PKG_VERSION"), &pipeline.facts.cargo.target);
+        let record = Record {
+            made_by: format!("cubuild {own} for {platform} with {} {}", host.family, host.version),
+            images: Images::of(plan),
+            settings: settings::lines(pipeline, &folder.roots)?,
+            inputs,
+            files: files.iter().map(|(name, bytes)| (name.clone(), digest(bytes))).collect(),
+        };
+        Ok(Self { record, files })
+    }
+
+    /// Returns a note, and warnings of what will keep others from using or repeating it.
+    fn write(&self, pipeline: &Pipeline<'_>, folder: &Folder) -> Result<Vec<String>> {
+        folder.write(&self.record, &self.files)?;
+        let (roots, base) = (&folder.roots, &pipeline.facts.cargo.current_dir);
+        let mut causes: Vec<String> = settings::variables_in_force(pipeline, roots)
+            .iter()
+            .map(|name| format!("serve only builds that have the same {name}"))
+            .collect();
+        let named =
+            self.record.settings.iter().find(|line| line.contains(&*base.to_string_lossy()));
+        causes.extend(named.map(|line| format!("serve only this checkout, which `{line}` names")));
+        let read_paths = || self.record.inputs.read.keys();
+        causes.extend(read_paths().find(|path| leaves_package(path.as_ref())).map(|path| {
+            format!("need `{path}`, which is outside the package, so `cargo package` leaves it out")
+        }));
+        let is_timed = |path: &&String| {
+            let text = read(&roots.locate(path)).unwrap_or_default();
+            ["__DATE__", "__TIME__", "__TIMESTAMP__"]
+                .iter()
+                .any(|it| contains(&text, it.as_bytes()))
+        };
+        causes.extend(read_paths().find(is_timed).map(|path| {
+            format!(
+                "may hold the time of this build, which `{path}` asks for, and then never verify"
+            )
+        }));
+        let images = join(self.record.images.common.iter().map(|pair| pair.image), " ");
+        let kilobytes = self.files.values().map(Vec::len).sum::<usize>().div_ceil(1000);
+        let note =
+            format!("note: `{}` now holds {images}, in {kilobytes} kB", roots.show(&folder.path));
+        let warnings = causes.iter().map(|cause| format!("the prebuilt modules {cause}"));
+        Ok([note].into_iter().chain(warnings).collect())
+    }
+
+    /// Fails unless `shipped` has the same bytes, and admits to all that they were made from.
+    fn compare(&self, folder: &Folder, shipped: &Current) -> Result<()> {
+        let (then, now) = (&shipped.record, &self.record);
+        let differs = |(name, bytes): &(&String, &Vec<u8>)| shipped.files.get(*name) != Some(bytes);
+        let unlisted = now.inputs.read.keys().find(|path| !then.inputs.read.contains_key(*path));
+        let message = match (self.files.iter().find(differs), unlisted) {
+            (Some((name, _)), _) => format!("{} is not what its sources give", folder.show(name)),
+            (_, Some(path)) => format!("the record of the prebuilt modules lacks `{path}`"),
+            _ => return Ok(()),
+        };
+        let (then, now) = (tools(then), tools(now));
+        let error = Error::new(message).detail("prebuilt by", &then).detail("rebuilt by", &now);
+        let error = match then == now {
+            true => error,
+            false => error.hint("the tools differ: verify with those that it was prebuilt by"),
+        };
+        Err(error
+            .hint("to build from source instead, set CUBUILD_PREBUILT=off")
+            .hint("or, in the crate's own checkout, rewrite them with CUBUILD_UPDATE=1"))
+    }
+}
+
+fn tools(record: &Record) -> String {
+    let toolkit = &record.images.toolkit;
+    let stages = [
+        ("nvcc", Some(&toolkit.nvcc)),
+        ("cicc", toolkit.front_end.as_ref()),
+        ("ptxas", toolkit.ptxas.as_ref()),
+    ];
+    let builds =
+        stages.iter().filter_map(|(name, stage)| Some(format!("{name} {}", (*stage)?.build)));
+    format!("{}; {}", join(builds, ", "), record.made_by)
+}
+
+fn leaves_package(spelled: &Path) -> bool {
+    let step = |depth: usize, part| match part {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        _ => None,
+    };
+    !spelled.to_string_lossy().starts_with('$') && spelled.components().try_fold(0, step).is_none()
+}

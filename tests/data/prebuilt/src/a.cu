@@ -1,0 +1,3 @@
+#include "value.h"
+
+extern "C" __global__ void fill(int *x) { *x = VALUE + OWN + MINE; }
