@@ -9,7 +9,7 @@ use super::script::{ARCHS, Bench, FLAGS, Figures};
 use crate::registry::{self, CANDLE};
 use crate::shell::{self, Result};
 
-const STEMS: &str = "affine binary cast conv fill indexing reduce sort ternary unary";
+pub const STEMS: &str = "affine binary cast conv fill indexing reduce sort ternary unary";
 
 pub fn run() -> Result {
     let bench = Bench::new()?;

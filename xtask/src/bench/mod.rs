@@ -4,6 +4,7 @@ mod analysis;
 mod builds;
 mod compile_cost;
 mod headers;
+mod prebuilt;
 mod script;
 mod wrapper;
 
@@ -13,8 +14,9 @@ use crate::shell::Result;
 
 type Part = (&'static str, fn() -> Result);
 
-const PARTS: [Part; 5] = [
+const PARTS: [Part; 6] = [
     ("builds", builds::run),
+    ("prebuilt", prebuilt::run),
     ("wrapper", wrapper::run),
     ("headers", headers::run),
     ("analysis", analysis::run),
