@@ -1,6 +1,12 @@
 // Keeps the chosen binding's files, and spells cubuild's source for Cargo and for the shell.
 
+let version = "0.1";
 let binding = variable::get("binding");
+let prebuilt = variable::is_set("prebuilt") && `${variable::get("prebuilt")}` == "true";
+if prebuilt && binding == "static-lib" {
+    abort("a static library cannot be prebuilt: choose `cudarc` or `cust`");
+}
+variable::set("is_prebuilt", prebuilt);
 for other in ["cudarc", "cust", "static-lib"] {
     if other == binding {
         file::rename(`src/${other}.rs`, "src/lib.rs");
@@ -14,6 +20,10 @@ if binding == "static-lib" {
     file::delete("kernels/signatures-static-lib.txt");
     file::delete("kernels/api.cu");
 }
+if prebuilt {
+    // The prebuilt folder holds the signatures.
+    file::delete("kernels/signatures.txt");
+}
 
 let source = variable::get("cubuild");
 source.trim();
@@ -23,7 +33,7 @@ for quote in ["\"", "'"] {
     }
 }
 if source == "" || source.starts_with("~") || source.contains("\n") {
-    abort("`cubuild` must be a git URL, or the path of a checkout written without `~`");
+    abort("`cubuild` must be `registry`, a git URL, or the path of a checkout written without `~`");
 }
 
 // Cargo wants git's `user@host:path` as a URL.
@@ -33,9 +43,9 @@ if before_colon.contains("@") && !before_colon.contains("/") {
     source = `ssh://${before_colon}/${source.sub_string(colon + 1)}`;
 }
 
-let is_git = source.contains("://");
+let kind = if source == "registry" { "registry" } else if source.contains("://") { "git" } else { "path" };
 let is_absolute = source.starts_with("/") || source.starts_with("\\") || colon == 1;
-if !is_git && !is_absolute && !variable::get("is_init") {
+if kind == "path" && !is_absolute && !variable::get("is_init") {
     // It was typed in the folder above the new project.
     source = `../${source}`;
 }
@@ -45,6 +55,12 @@ for_toml.replace("\\", "\\\\");
 for_toml.replace("\"", "\\\"");
 let for_shell = source;
 for_shell.replace("'", "'\\''");
-variable::set("cubuild_kind", if is_git { "git" } else { "path" });
-variable::set("cubuild_toml", `"${for_toml}"`);
-variable::set("cubuild_shell", `'${for_shell}'`);
+variable::set("cubuild_kind", kind);
+if kind == "registry" {
+    variable::set("cubuild_toml", `"${version}"`);
+    variable::set("cubuild_shell", `--version '^${version}'`);
+} else {
+    // `cargo publish` keeps the version alone.
+    variable::set("cubuild_toml", `{ version = "${version}", ${kind} = "${for_toml}" }`);
+    variable::set("cubuild_shell", `--${kind} '${for_shell}'`);
+}

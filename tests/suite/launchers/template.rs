@@ -52,17 +52,22 @@ fn commands(readme: &str, headings: &[&str]) -> String {
     sections.flat_map(|section| matches(r"(?s)```sh\n(.*?)```", section)).map(|[it]| it).collect()
 }
 
-fn follow_the_readme(binding: &str) {
-    let (sandbox, name) = (Sandbox::new(), format!("from-template-{binding}"));
-    generate(&sandbox, &name, binding, REPOSITORY).arg("--path").arg(templates()).ok();
+/// The script of the workflow's step whose name starts so.
+fn step(workflow: &str, name: &str) -> String {
+    let step = workflow.split("- name: ").find(|step| step.starts_with(name)).expect(workflow);
+    step.split_once("run:").unwrap().1.trim_start_matches([' ', '|']).to_owned()
+}
+
+fn follow_the_readme(binding: &str, prebuilt: bool) {
+    let (sandbox, name) = (Sandbox::new(), format!("from-template-{binding}-{prebuilt}"));
+    let choice = ["-d", "prebuilt=true"].into_iter().filter(|_| prebuilt);
+    generate(&sandbox, &name, binding, REPOSITORY).args(choice).arg("--path").arg(templates()).ok();
     // The workspace's versions are the ones that are already downloaded.
     sandbox.write(
         format!("{name}/Cargo.lock"),
         fs::read(Path::new(REPOSITORY).join("Cargo.lock")).unwrap(),
     );
     let readme = sandbox.text(format!("{name}/README.md"));
-    let signatures = || sandbox.text(format!("{name}/kernels/signatures.txt"));
-    let committed = signatures();
 
     // This test's own `cubuild` and toolkit stand in for the two that the README installs.
     let set_up = commands(&readme, &["Set up"]);
@@ -80,6 +85,26 @@ fn follow_the_readme(binding: &str) {
     };
     let shell = |script: &str| bare_shell(&format!("{set_up}{script}")).nvcc(any_toolkit());
 
+    if prebuilt {
+        let workflow = sandbox.text(format!("{name}/.github/workflows/ci.yml"));
+        let (as_user, verify) = (step(&workflow, "Build with no"), step(&workflow, "Check that"));
+        shell(&commands(&readme, &["Build"])).ok();
+        bare_shell(&step(&workflow, "Build the docs")).ok().never_says("warning: from-template");
+        bare_shell(&as_user).ok();
+        let installs = step(&workflow, "Install");
+        bare_shell(&format!("cargo() {{ :; }}; cubuild() {{ echo \"[$*]\"; }}; {installs}"))
+            .ok()
+            .says("[toolkit install 1");
+        shell(&step(&workflow, "Lint")).ok();
+        shell(&verify).ok();
+        shell("echo // >> kernels/saxpy.cu").ok();
+        shell(&verify).fails().says("`kernels/saxpy.cu` has changed");
+        shell(&commands(&readme, &["Change it"])).ok();
+        bare_shell(&as_user).ok();
+        return;
+    }
+    let signatures = || sandbox.text(format!("{name}/kernels/signatures.txt"));
+    let committed = signatures();
     // First, since cust's build script then stays as it was under DOCS_RS.
     bare_shell("DOCS_RS=1 cargo doc --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
@@ -112,7 +137,13 @@ fn follow_the_readme(binding: &str) {
 #[test]
 #[ignore = "needs a CUDA toolkit and cargo-generate: cargo xtask test --all"]
 fn full_each_variant_does_what_its_readme_says() {
-    ["cudarc", "cust", "static-lib"].into_iter().for_each(follow_the_readme);
+    ["cudarc", "cust", "static-lib"].into_iter().for_each(|it| follow_the_readme(it, false));
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit and cargo-generate: cargo xtask test --all"]
+fn full_the_prebuilt_variants_workflow_checks_its_modules() {
+    follow_the_readme("cudarc", true);
 }
 
 #[test]
@@ -128,8 +159,14 @@ fn full_the_template_comes_from_git_and_takes_cubuild_from_a_url_or_a_path() {
         "git init -q; git add .; git -c user.name=test -c user.email=test commit -qm template";
     sandbox.run("sh").args(["-ec", commit]).dir(sandbox.path("repository")).ok();
     let url = format!("file://{}", sandbox.path("repository").display());
+    let version = env!("CARGO_PKG_VERSION").rsplit_once('.').unwrap().0;
     let cases = [
-        (&*url, format!("git = \"{url}\""), format!("--git '{url}'")),
+        ("registry", format!("cubuild = \"{version}\""), format!("--version '^{version}' cubuild")),
+        (
+            &*url,
+            format!("{{ version = \"{version}\", git = \"{url}\" }}"),
+            format!("--git '{url}'"),
+        ),
         (
             "git@host:a/b",
             "git = \"ssh://git@host/a/b\"".into(),
@@ -144,7 +181,7 @@ fn full_the_template_comes_from_git_and_takes_cubuild_from_a_url_or_a_path() {
     ];
     for (index, (source, in_manifest, in_shell)) in cases.iter().enumerate() {
         let name = format!("case{index}");
-        generate(&sandbox, &name, "cudarc", source).args(["--git", &url]).ok();
+        generate(&sandbox, &name, "cudarc", source).args(["--git", &url, "--silent"]).ok();
         for (file, expected) in [
             ("Cargo.toml", in_manifest),
             ("README.md", in_shell),
@@ -155,6 +192,8 @@ fn full_the_template_comes_from_git_and_takes_cubuild_from_a_url_or_a_path() {
         }
         assert!(!sandbox.path(format!("{name}/prepare.rhai")).exists());
     }
+    let library = generate(&sandbox, "library", "static-lib", "registry");
+    library.args(["-d", "prebuilt=true", "--git", &url]).fails().says("cannot be prebuilt");
     generate(&sandbox, "refused", "cudarc", "~/cubuild")
         .args(["--git", &url])
         .fails()
