@@ -51,6 +51,7 @@ pub use plan::Plan;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::abi::signature::demangle;
     pub use crate::builder::{
         Checked, Destination, Options, Pipeline, check, check_sources, produce,
     };
@@ -72,6 +73,9 @@ pub mod internals {
     pub mod files {
         pub use crate::util::files::{link, write};
         pub use crate::util::scratch::Scratch;
+    }
+    pub mod nvcc {
+        pub use crate::nvcc::Compression;
     }
     pub mod plan {
         pub use crate::plan::{GET_CUBUILD, Output};

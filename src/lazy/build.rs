@@ -153,8 +153,8 @@ impl Lazy<'_> {
             (format!("#include <{}>", codes.header), codes.absent, codes.lacking)
         });
         let mut source = format!(
-            "{include}\n#define ABSENT {absent}\n#define LACKING {lacking}\n\
-             #define SONAME \"{soname}\"\n#define LOAD cubuild_{}\n{}\n__asm__(R\"(\n{}\n{}\n",
+            "{include}\n#define CUBUILD_ABSENT {absent}\n#define CUBUILD_LACKING {lacking}\n\
+             #define CUBUILD_SONAME \"{soname}\"\n#define CUBUILD_LOAD cubuild_{}\n{}\n__asm__(R\"(\n{}\n{}\n",
             function_name(self.name),
             include_str!("loader.cpp"),
             assembly(self.cargo).unwrap_or_default(),

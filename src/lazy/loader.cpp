@@ -1,4 +1,4 @@
-// What the stubs call the first time. SONAME, LOAD, ABSENT and LACKING are defined before this.
+// What the stubs call the first time. The CUBUILD_ macros are defined before this.
 // It takes no lock: a library's constructor may call a stub while another thread is in dlopen.
 
 #include <dlfcn.h>
@@ -8,7 +8,7 @@
 
 namespace cubuild {
 
-enum Returns { OTHER, STATUS, TEXT, TEXT_IN_PARAMETER, VERSION };
+enum Returns { returns_other, returns_status, returns_text, returns_text_in_parameter, returns_version };
 
 // One for each stub.
 struct Function {
@@ -27,12 +27,12 @@ static Library *loaded;
 
 // Threads may race to load it. The first to finish decides, for as long as the program runs.
 static const Library *library() {
-    static Library out_of_memory = {nullptr, SONAME ": out of memory"};
+    static Library out_of_memory = {nullptr, CUBUILD_SONAME ": out of memory"};
     Library *known = __atomic_load_n(&loaded, __ATOMIC_ACQUIRE);
     if (known) return known;
-    void *handle = dlopen(SONAME, RTLD_LAZY | RTLD_LOCAL);
+    void *handle = dlopen(CUBUILD_SONAME, RTLD_LAZY | RTLD_LOCAL);
     const char *why = handle ? "" : dlerror();
-    if (!why) why = SONAME " cannot be loaded";
+    if (!why) why = CUBUILD_SONAME " cannot be loaded";
     void *memory = malloc(sizeof(Library) + strlen(why) + 1);
     Library *mine = memory ? static_cast<Library *>(memory) : &out_of_memory;
     if (memory) *mine = {handle, strcpy(reinterpret_cast<char *>(mine + 1), why)};
@@ -42,11 +42,11 @@ static const Library *library() {
 }
 
 static const char *why() {
-    return library()->handle ? "the installed " SONAME " lacks this function" : library()->why;
+    return library()->handle ? "the installed " CUBUILD_SONAME " lacks this function" : library()->why;
 }
 
 // The upper half is zero, for cuFile's struct of two codes.
-static unsigned long status() { return static_cast<unsigned>(library()->handle ? LACKING : ABSENT); }
+static unsigned long status() { return static_cast<unsigned>(library()->handle ? CUBUILD_LACKING : CUBUILD_ABSENT); }
 static unsigned long zero() { return 0; }
 
 static int why_in_parameter(int, const char **text) {
@@ -62,10 +62,10 @@ static void *resolve(Function *function) {
         // The program's next dlerror is not to report this.
         dlerror();
         switch (function->returns) {
-        case STATUS: target = reinterpret_cast<void *>(status); break;
-        case TEXT: target = reinterpret_cast<void *>(why); break;
-        case TEXT_IN_PARAMETER: target = reinterpret_cast<void *>(why_in_parameter); break;
-        case VERSION: target = reinterpret_cast<void *>(zero); break;
+        case returns_status: target = reinterpret_cast<void *>(status); break;
+        case returns_text: target = reinterpret_cast<void *>(why); break;
+        case returns_text_in_parameter: target = reinterpret_cast<void *>(why_in_parameter); break;
+        case returns_version: target = reinterpret_cast<void *>(zero); break;
         default:
             // Any value would pass for a result.
             fprintf(stderr, "error: `%s` cannot be called, and has no error code to say so: %s\n", function->name, why());
@@ -78,6 +78,6 @@ static void *resolve(Function *function) {
 
 } // namespace cubuild
 
-extern "C" __attribute__((weak, visibility("hidden"))) const char *LOAD() {
+extern "C" __attribute__((weak, visibility("hidden"))) const char *CUBUILD_LOAD() {
     return cubuild::library()->handle ? nullptr : cubuild::library()->why;
 }

@@ -34,7 +34,7 @@ impl Compression {
         match self {
             Self::None | Self::Lz4 => Version::new(0, 0),
             Self::Zstd => Version::new(12, 8),
-            Self::Concat => Version::new(13, 5),
+            Self::Concat => Version::new(13, 4),
         }
     }
 

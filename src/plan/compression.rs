@@ -27,10 +27,60 @@ pub fn choose(
     };
     let best = [Compression::Concat, Compression::Zstd, Compression::Lz4].into_iter().find(suits);
     let best = best.unwrap_or(Compression::None);
-    Some(Compression::of(&request.flags).map_or(best, |(typed, flag)| {
-        if typed < best || !on && typed != best {
-            notes.push(format!("the flag `{flag}` overrides `compress`"));
+    let Some((typed, flag)) = Compression::of(&request.flags) else { return Some(best) };
+    if typed < best || !on && typed != best {
+        notes.push(format!("the flag `{flag}` overrides `compress`"));
+    }
+    on.then_some(typed)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Build;
+    use crate::detect::fake::Fake;
+
+    fn chosen(machine: &Fake, build: &mut Build) -> (&'static str, Vec<String>) {
+        let plan = machine.plan(build).unwrap().0;
+        (plan.compression.map_or("nvcc's", |how| how.name()), plan.notes)
+    }
+
+    fn machine(release: &str) -> Fake {
+        Fake::linux().toolkit("/usr/local/cuda", release)
+    }
+
+    #[test]
+    fn the_oldest_driver_of_any_image_decides() {
+        for (release, archs, expected) in [
+            ("12.0", "80", "lz4"),
+            ("12.6", "80-virtual", "lz4"),
+            ("12.8", "90", "lz4"),
+            ("12.8", "90;120", "lz4"),
+            ("12.8", "100;120", "zstd"),
+            ("12.8", "80-virtual", "zstd"),
+            ("13.0", "80-virtual", "zstd"),
+            ("13.5", "80;90;120", "zstd"),
+            ("13.5", "80-virtual;90-virtual", "concat"),
+        ] {
+            let found = chosen(&machine(release), Build::new().archs(archs).compress(true));
+            assert_eq!(found, (expected, vec![]), "{release} {archs}");
         }
-        if on { typed } else { best }
-    }))
+    }
+
+    #[test]
+    fn this_machines_driver_plays_no_part() {
+        let machine = machine("12.8").smi("/usr/bin/nvidia-smi", &["9.0"], "13.0");
+        assert_eq!(chosen(&machine, Build::new().compress(true)).0, "lz4");
+    }
+
+    #[test]
+    fn a_flag_wins_and_is_named_where_it_works_against_the_setting() {
+        let machine = machine("13.0");
+        let with = |on, flag| chosen(&machine, Build::new().archs("90").compress(on).flag(flag));
+        let note = |flag| vec![format!("the flag `{flag}` overrides `compress`")];
+        assert_eq!(chosen(&machine, Build::new().archs("90")).0, "nvcc's");
+        assert_eq!(with(false, "-g"), ("none", vec![]));
+        assert_eq!(with(true, "--compress-mode=size"), ("zstd", vec![]));
+        assert_eq!(with(true, "--no-compress"), ("none", note("--no-compress")));
+        assert_eq!(with(false, "--compress-mode=size"), ("nvcc's", note("--compress-mode")));
+    }
 }

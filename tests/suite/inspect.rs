@@ -21,6 +21,10 @@ fn every_kind_of_file_gives_its_images() {
     for (name, images) in [
         ("lz4.fatbin", json!(["sm_80", "sm_90a", "compute_80"])),
         ("zstd.fatbin", json!(["sm_80", "sm_100f", "compute_80"])),
+        (
+            "concat.fatbin",
+            json!(["sm_80", "sm_90a", "sm_100f", "sm_120", "compute_80", "compute_90a"]),
+        ),
         ("sm_90a.cubin", json!(["sm_90a"])),
         ("kernel.ptx", json!(["compute_86"])),
         ("windows.obj", json!(["sm_80", "sm_90a", "compute_80"])),
@@ -55,6 +59,7 @@ fn the_first_hint_fits_the_cause() {
         ("sm_90a.cubin", "--gpu 9.0 --driver 12.8", "rebuild with CUDA 12.8", false),
         ("kernel.ptx", "--gpu 9.0 --driver 12.8", "rebuild with CUDA 12.8", false),
         ("zstd.fatbin", "--gpu 9.0 --driver 13.0", "rebuild with CUDA 13.0", true),
+        ("concat.fatbin", "--gpu 9.0 --driver 13.0", "rebuild without `--concat`", false),
         ("zstd.fatbin", "--gpu 7.5", "for machine code", true),
     ] {
         let ran = Sandbox::new().bare(&format!("inspect {options}")).arg(sample(name)).ok();
@@ -73,9 +78,42 @@ fn a_module_for_other_gpus_beside_fitting_ones_may_be_optional() {
 
 #[test]
 fn the_manual_shows_what_is_printed() {
-    let printed = Sandbox::new().bare("inspect --gpu 9.0").arg(sample("library.a")).ok().stdout;
     let page = fs::read_to_string(Path::new(REPOSITORY).join("docs/inspect.md")).unwrap();
-    assert!(page.contains(&printed), "{printed}");
+    for (options, name) in [("--gpu 9.0", "library.a"), ("--kernels --gpu 9.0", "concat.fatbin")] {
+        let printed = Sandbox::new().bare(&format!("inspect {options}")).arg(sample(name)).ok();
+        assert!(page.contains(&printed.stdout), "{}", printed.stdout);
+    }
+}
+
+#[test]
+fn images_in_one_stream_share_its_size() {
+    let file = sample("concat.fatbin");
+    let report = report(&file, "--gpu 9.0 --driver 13.5");
+    assert_eq!(report["verdict"], "native");
+    let images = report["modules"][0]["images"].as_array().unwrap();
+    assert!(images.iter().all(|it| it["concatenated"] == true && it["kernels"].is_null()));
+    // The lengths of the three streams.
+    assert_eq!(
+        images.iter().map(|it| it["size"].as_u64().unwrap()).sum::<u64>(),
+        294 + 1837 + 1875
+    );
+}
+
+#[test]
+fn kernels_are_weighed_in_every_kind_of_file() {
+    for name in ["lz4.fatbin", "zstd.fatbin", "concat.fatbin", "embedded.o", "library.a"] {
+        let report = report(&sample(name), "--gpu none --kernels");
+        let modules = report["modules"].as_array().unwrap();
+        for image in modules.iter().flat_map(|module| module["images"].as_array().unwrap()) {
+            let [kernel] = &image["kernels"].as_array().unwrap()[..] else { panic!("{image}") };
+            assert_eq!(kernel["name"], "twice", "{name}");
+            let whole = image["uncompressed_size"].as_u64().unwrap();
+            assert!((100..whole).contains(&kernel["size"].as_u64().unwrap()), "{name}: {image}");
+        }
+    }
+    // Its code, its attributes and its parameters' bank, as `readelf -S` lists them.
+    let cubin = report(&sample("sm_90a.cubin"), "--gpu none --kernels");
+    assert_eq!(cubin["modules"][0]["images"][0]["kernels"][0]["size"], 0x180 + 0x44 + 0x218);
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn full_crates_share_a_library_under_each_linker() {
         // The second crate's stubs differ from the first's, and two of its outputs ask for them.
         let script = match name {
             "second" => format!(
-                r#"std::env::set_var("CXXFLAGS", "-DOTHER"); {build}.static_lib("{name}");
+                r#"std::env::set_var("CXXFLAGS", "-DVERSION=2"); {build}.static_lib("{name}");
                    {build}.define("second", "unused").static_lib("again");"#
             ),
             _ => format!(r#"{build}.static_lib("{name}");"#),

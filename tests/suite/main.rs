@@ -7,6 +7,7 @@ mod cache;
 mod cargo_manners;
 mod cc_variables;
 mod check;
+mod compress;
 mod device_link;
 mod fallback;
 mod faults;

@@ -77,7 +77,7 @@ fn newer_compression_needs_a_newer_driver() {
     assert_eq!(images(&machine), "sm_86 compute_86");
     assert_holds(
         &error(&machine.set("NVCC_APPEND_FLAGS", "--compress-mode size")),
-        &["needs 12.4"],
+        &["needs 12.4", "take `--compress-mode` out"],
     );
 }
 

@@ -3,7 +3,9 @@
 mod analysis;
 mod builds;
 mod compile_cost;
+mod compression;
 mod headers;
+mod lazy_call;
 mod prebuilt;
 mod script;
 mod wrapper;
@@ -14,12 +16,14 @@ use crate::shell::Result;
 
 type Part = (&'static str, fn() -> Result);
 
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 8] = [
     ("builds", builds::run),
     ("prebuilt", prebuilt::run),
     ("wrapper", wrapper::run),
     ("headers", headers::run),
     ("analysis", analysis::run),
+    ("lazy-call", lazy_call::run),
+    ("compression", compression::run),
     ("compile-cost", compile_cost::run),
 ];
 

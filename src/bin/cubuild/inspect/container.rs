@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind, ObjectSection, SectionKind};
 
-use super::module::{Damage, Entry, Module, Payload, Storage, number};
+use super::module::{Damage, Depth, Entry, Module, Payload, Storage, number};
 use super::{cubin, fatbin, ptx};
 
 /// Why a file gives no list of modules.
@@ -31,17 +31,17 @@ impl From<object::Error> for Failure {
     }
 }
 
-pub fn read(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
+pub fn read(bytes: &[u8], depth: Depth) -> Result<Vec<Module>, Failure> {
     if bytes.starts_with(&object::archive::THIN_MAGIC) {
         Err(Failure::ThinArchive)
     } else if bytes.starts_with(&object::archive::MAGIC) {
-        read_archive(bytes)
+        read_archive(bytes, depth)
     } else {
-        read_single(bytes)
+        read_single(bytes, depth)
     }
 }
 
-fn read_archive(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
+fn read_archive(bytes: &[u8], depth: Depth) -> Result<Vec<Module>, Failure> {
     let mut modules = Vec::new();
     for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
@@ -51,7 +51,7 @@ fn read_archive(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
         if name == "lib.rmeta" {
             continue;
         }
-        match read_single(data) {
+        match read_single(data, depth) {
             Ok(found) => modules
                 .extend(found.into_iter().map(|m| Module { member: Some(name.clone()), ..m })),
             Err(Failure::Damaged(damage)) => return Err(format!("in `{name}`, {damage}").into()),
@@ -61,16 +61,16 @@ fn read_archive(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
     Ok(modules)
 }
 
-fn read_single(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
+fn read_single(bytes: &[u8], depth: Depth) -> Result<Vec<Module>, Failure> {
     let lone = |entry| Ok(vec![module(0, Storage::Declared, vec![entry])]);
     if bytes.starts_with(&fatbin::MAGIC[..4]) {
-        Ok(read_fatbins(bytes, 0)?)
+        Ok(read_fatbins(bytes, 0, depth)?)
     } else if cubin::starts(bytes) {
-        lone(cubin::read(bytes)?)
+        lone(cubin::read(bytes, depth)?)
     } else if ptx::starts(bytes) {
-        lone(ptx::read_file(bytes)?)
+        lone(ptx::read_file(bytes, depth)?)
     } else if FileKind::parse(bytes).is_ok() || bytes.starts_with(&object::elf::ELFMAG) {
-        read_host_file(bytes)
+        read_host_file(bytes, depth)
     } else {
         Err(Failure::Unrecognised)
     }
@@ -81,12 +81,12 @@ fn module(offset: usize, storage: Storage, entries: Vec<Entry>) -> Module {
 }
 
 /// Fatbins one after another, with the linker's padding between them.
-fn read_fatbins(bytes: &[u8], base: usize) -> Result<Vec<Module>, Damage> {
+fn read_fatbins(bytes: &[u8], base: usize, depth: Depth) -> Result<Vec<Module>, Damage> {
     let mut modules = Vec::new();
     let mut at = 0;
     while let Some(padding) = bytes[at..].iter().position(|byte| *byte != 0) {
         at += padding;
-        let (entries, length) = fatbin::read(&bytes[at..])
+        let (entries, length) = fatbin::read(&bytes[at..], depth)
             .map_err(|stop| format!("{} (at byte {})", stop.damage, base + at + stop.offset))?;
         modules.push(module(base + at, Storage::Declared, entries));
         at += length;
@@ -95,11 +95,11 @@ fn read_fatbins(bytes: &[u8], base: usize) -> Result<Vec<Module>, Damage> {
 }
 
 /// An object, a shared library or a program, in ELF, COFF or PE.
-fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
+fn read_host_file(bytes: &[u8], depth: Depth) -> Result<Vec<Module>, Failure> {
     let file = object::File::parse(bytes)?;
     let scanner = Scanner::new();
     if file.sections().next().is_none() {
-        return Ok(scanner.scan(bytes, 0));
+        return Ok(scanner.scan(bytes, 0, depth));
     }
     let (mut linked, mut relocatable, mut embedded) = (Vec::new(), Vec::new(), Vec::new());
     let (results, mut unread) = (link_results(&file), bytes.len());
@@ -110,7 +110,7 @@ fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
         // A Windows program keeps only eight characters of a section's name.
         match (section.name_bytes()?, section.kind()) {
             (b".nv_fatbin" | b".nv_fatb", _) => {
-                for mut module in read_fatbins(data, base)? {
+                for mut module in read_fatbins(data, base, depth)? {
                     let address = section.address().wrapping_add((module.offset - base) as u64);
                     // An object has no addresses yet, and a link's holds nothing else.
                     let is_alone = file.kind() == ObjectKind::Relocatable && !results.is_empty();
@@ -120,9 +120,11 @@ fn read_host_file(bytes: &[u8]) -> Result<Vec<Module>, Failure> {
                     linked.push(module);
                 }
             }
-            (b"__nv_relfatbin" | b"__nv_rel", _) => relocatable.extend(read_fatbins(data, base)?),
+            (b"__nv_relfatbin" | b"__nv_rel", _) => {
+                relocatable.extend(read_fatbins(data, base, depth)?)
+            }
             (_, SectionKind::Data | SectionKind::ReadOnlyData | SectionKind::ReadOnlyString) => {
-                embedded.extend(scanner.scan(data, base));
+                embedded.extend(scanner.scan(data, base, depth));
             }
             _ => {}
         }
@@ -172,12 +174,12 @@ impl Scanner {
         Self([&fatbin::MAGIC, cubin::MAGIC, ptx::START].map(Finder::new))
     }
 
-    fn scan(&self, data: &[u8], base: usize) -> Vec<Module> {
+    fn scan(&self, data: &[u8], base: usize, depth: Depth) -> Vec<Module> {
         let find = |finder: &Finder, from: usize| Some(from + finder.find(data.get(from..)?)?);
         let mut next = self.0.each_ref().map(|finder| find(finder, 0));
         let mut modules = Vec::new();
         while let Some(at) = next.into_iter().flatten().min() {
-            let (found, read) = read_at(&data[at..]);
+            let (found, read) = read_at(&data[at..], depth);
             modules.extend(found.map(|(storage, entries)| module(base + at, storage, entries)));
             // No byte is searched twice, which keeps the time in step with the size.
             let from = at + read.max(1);
@@ -192,17 +194,17 @@ impl Scanner {
 }
 
 /// What starts `bytes`, if anything, and how many of them were read.
-fn read_at(bytes: &[u8]) -> (Option<(Storage, Vec<Entry>)>, usize) {
+fn read_at(bytes: &[u8], depth: Depth) -> (Option<(Storage, Vec<Entry>)>, usize) {
     let (entry, read) = if bytes.starts_with(&fatbin::MAGIC) {
-        return match fatbin::read(bytes) {
+        return match fatbin::read(bytes, depth) {
             Ok((entries, length)) if entries.is_empty() => (None, length),
             Ok((entries, length)) => (Some((Storage::Embedded, entries)), length),
             Err(stop) => (None, stop.offset),
         };
     } else if bytes.starts_with(ptx::START) {
-        ptx::read_embedded(bytes)
+        ptx::read_embedded(bytes, depth)
     } else {
-        let entry = cubin::read(bytes).ok();
+        let entry = cubin::read(bytes, depth).ok();
         let size = entry.as_ref().map_or(0, |entry| entry.size as usize);
         (entry, size)
     };

@@ -1,16 +1,20 @@
 //! A cubin: an ELF file of machine code for one chip.
 
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+
 use cubuild::internals::arch::{Suffix, Target};
 use cubuild::{Capability, Image, Version};
 use memchr::memmem;
 
-use super::module::{Damage, Entry, Payload, number, slice};
+use super::module::{Damage, Depth, Entry, Kernel, Payload, number, slice};
 
 /// ELF, 64 bits, little-endian.
 pub const MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";
 const EM_CUDA: u64 = 190;
 const SECTION_HEADER: u64 = 64;
 const SHT_PROGBITS: u64 = 1;
+const SHT_NOBITS: u64 = 8;
 const SHF_EXECINSTR: u64 = 4;
 /// The layout that came with Blackwell in CUDA 12.8, and for every chip in CUDA 13.
 const NEW_ABI: u16 = 8;
@@ -26,7 +30,7 @@ pub fn first_driver(abi: u16, chip: Capability) -> Option<Version> {
 }
 
 /// The cubin that starts `bytes`. The entry's size says where it ends.
-pub fn read(bytes: &[u8]) -> Result<Entry, Damage> {
+pub fn read(bytes: &[u8], depth: Depth) -> Result<Entry, Damage> {
     if !starts(bytes) {
         return Err("an image of machine code is not a cubin".into());
     }
@@ -58,6 +62,7 @@ pub fn read(bytes: &[u8]) -> Result<Entry, Damage> {
     Ok(Entry {
         driver: driver.or(first_driver(abi, capability)),
         empty: !sections.has_code,
+        kernels: (depth == Depth::Kernels).then(|| sections.kernels()),
         ..Entry::new(code, sections.end)
     })
 }
@@ -107,6 +112,29 @@ impl<'a> Sections<'a> {
             }
         }
         Some(Self { file, table, names, end, has_code })
+    }
+
+    /// A function has `.text.SYMBOL`, and further sections such as `.nv.info.SYMBOL`.
+    fn kernels(&self) -> Vec<Kernel> {
+        let headers = self.table.chunks(SECTION_HEADER as usize);
+        let named = headers.filter_map(|header| {
+            let name = self.names.get(number(header, 0, 4)? as usize..)?;
+            let name = CStr::from_bytes_until_nul(name).ok()?.to_str().ok()?;
+            // Shared memory has a size, and no bytes in the file.
+            let is_stored = number(header, 4, 4)? != SHT_NOBITS && !name.contains(".nv.shared.");
+            Some((name, contents(self.file, header).filter(|_| is_stored)?.len() as u64))
+        });
+        let named: Vec<(&str, u64)> = named.collect();
+        let functions = named.iter().filter_map(|(name, _)| name.strip_prefix(".text."));
+        let mut sizes: BTreeMap<&str, u64> = functions.map(|symbol| (symbol, 0)).collect();
+        for (name, size) in named {
+            // `.nv.info` is no part of a kernel named `info`.
+            let owner = name.rsplit_once('.').filter(|(kind, _)| !["", ".nv"].contains(kind));
+            if let Some(total) = owner.and_then(|(_, symbol)| sizes.get_mut(symbol)) {
+                *total += size;
+            }
+        }
+        sizes.into_iter().map(|(symbol, size)| Kernel { symbol: symbol.to_owned(), size }).collect()
     }
 
     /// A section's bytes, or none. `name` ends with its NUL.

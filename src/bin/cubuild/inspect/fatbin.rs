@@ -4,24 +4,28 @@
 //! header   0 magic and version   6 header size (2)   8 size of the entries (8)
 //! entry    0 kind (2)   4 header size (4)   8 payload size (8)   16 compressed size (4)
 //!         24 minor, major version (2 each)   28 capability (4)   40 flags (8)   56 full size (8)
+//!         20 place of the options' place and size (4)   32 place and size of the name (4 each)
 //! ```
-
-use std::borrow::Cow;
-use std::io::Read;
+//!
+//! `--concat` makes one entry of several images. Where its options would be is a table: a count (4),
+//! a size (4), and each image's header, with its place in the unpacked stream for a header size.
 
 use cubuild::internals::arch::{Suffix, Target};
 use cubuild::{Capability, Image, Version};
 
-use super::module::{Compression, Damage, Entry, Payload, number, slice};
+use super::module::{Compression, Damage, Depth, Entry, Payload, number, slice};
+use super::unpack::{SMALL_BYTES, unpack};
 use super::{cubin, ptx};
 
 pub const MAGIC: [u8; 6] = [0x50, 0xed, 0x55, 0xba, 1, 0];
 const HEADER: u64 = 16;
 const ENTRY_HEADER: u64 = 48;
+const FULL_ENTRY_HEADER: u64 = 64;
 
 const PTX: u16 = 1;
 const CUBIN: u16 = 2;
 const LTO: u16 = 8;
+const CONCAT: u16 = 256;
 
 const ZLIB: u64 = 1 << 12;
 const LZ4: u64 = 1 << 13;
@@ -29,8 +33,7 @@ const ZSTD: u64 = 1 << 15;
 const SPECIFIC: u64 = 1 << 20;
 const FAMILY: u64 = 1 << 21;
 
-/// An image with no code is smaller than this, so larger ones need not be unpacked.
-const MAX_UNPACKED_BYTES: u64 = 4096;
+const OVERRUN: &str = "an image does not fit in its fatbin";
 
 /// Where reading stopped, and why.
 pub struct Stop {
@@ -39,7 +42,7 @@ pub struct Stop {
 }
 
 /// The entries of the fatbin that starts `bytes`, and its length.
-pub fn read(bytes: &[u8]) -> Result<(Vec<Entry>, usize), Stop> {
+pub fn read(bytes: &[u8], depth: Depth) -> Result<(Vec<Entry>, usize), Stop> {
     let stop = |offset, damage: &str| Stop { offset, damage: damage.to_owned() };
     if !bytes.starts_with(&MAGIC) {
         return Err(stop(0, "something other than a fatbin is where one should start"));
@@ -54,82 +57,131 @@ pub fn read(bytes: &[u8]) -> Result<(Vec<Entry>, usize), Stop> {
     let mut entries = Vec::new();
     while !rest.is_empty() {
         let offset = length - rest.len();
-        let (entry, used) = read_entry(rest).map_err(|damage| Stop { offset, damage })?;
-        entries.push(entry);
+        let (images, used) = read_entry(rest, depth).map_err(|damage| Stop { offset, damage })?;
+        entries.extend(images);
         rest = &rest[used..];
     }
     Ok((entries, length))
 }
 
-fn read_entry(bytes: &[u8]) -> Result<(Entry, usize), Damage> {
-    let overrun = "an image does not fit in its fatbin";
-    let header_size = number(bytes, 4, 4).filter(|size| *size >= ENTRY_HEADER).ok_or(overrun)?;
-    let header = slice(bytes, 0, header_size).ok_or(overrun)?;
-    // Old toolkits write shorter headers, without the last fields.
-    let field = |offset, width| number(header, offset, width).unwrap_or(0);
-    let payload = slice(bytes, header_size, field(8, 8)).ok_or(overrun)?;
+/// An entry's header. Old toolkits write shorter ones, without the last fields.
+#[derive(Clone, Copy)]
+struct Header<'a>(&'a [u8]);
 
-    let (kind, flags) = (field(0, 2) as u16, field(40, 8));
-    let target = || {
-        let capability = Capability::from_number(field(28, 4) as u32)
+impl Header<'_> {
+    fn field(self, offset: usize, width: usize) -> u64 {
+        number(self.0, offset, width).unwrap_or(0)
+    }
+
+    fn kind(self) -> u16 {
+        self.field(0, 2) as u16
+    }
+
+    fn target(self) -> Result<Target, Damage> {
+        let capability = Capability::from_number(self.field(28, 4) as u32)
             .ok_or("an image names a GPU that cannot exist")?;
+        let flags = self.field(40, 8);
         let suffix = match (flags & SPECIFIC, flags & FAMILY) {
             (0, 0) => Suffix::Plain,
             (0, _) => Suffix::Family,
             _ => Suffix::Specific,
         };
-        Ok::<_, Damage>(Target { capability, suffix })
-    };
-    let code = match kind {
-        0 => return Err("an image has no kind".into()),
-        PTX => Payload::Loadable(Image::ptx(target()?)),
-        CUBIN => Payload::Loadable(Image::machine(target()?)),
-        LTO => Payload::Lto(target()?),
-        _ => Payload::Other(kind),
-    };
+        Ok(Target { capability, suffix })
+    }
 
-    let methods = [(ZSTD, "zstd"), (LZ4, "lz4"), (ZLIB, "zlib")];
-    let method = methods.into_iter().find(|(bit, _)| flags & bit != 0);
-    let compression = method.map(|(_, method)| Compression { method, full_size: field(56, 8) });
-    let stored = match compression {
-        Some(_) => slice(payload, 0, field(16, 4)).ok_or(overrun)?,
+    fn compression(self) -> Option<Compression> {
+        let methods = [(ZSTD, "zstd"), (LZ4, "lz4"), (ZLIB, "zlib")];
+        let (_, method) = methods.into_iter().find(|(bit, _)| self.field(40, 8) & bit != 0)?;
+        Some(Compression { method, full_size: self.field(56, 8), is_shared: false })
+    }
+
+    /// The length of a header in a `CONCAT` entry's table: it ends with its name or its options.
+    fn own_length(self) -> u64 {
+        let end = |at| (self.field(at, 4) + self.field(at + 4, 4) + 1).next_multiple_of(8);
+        let options = Some(self.field(20, 4) as usize).filter(|at| *at != 0);
+        end(32).max(options.map_or(0, end)).max(FULL_ENTRY_HEADER)
+    }
+}
+
+/// The images of the entry that starts `bytes`, and its length.
+fn read_entry(bytes: &[u8], depth: Depth) -> Result<(Vec<Entry>, usize), Damage> {
+    let header_size = number(bytes, 4, 4).filter(|size| *size >= ENTRY_HEADER).ok_or(OVERRUN)?;
+    let header = Header(slice(bytes, 0, header_size).ok_or(OVERRUN)?);
+    let payload = slice(bytes, header_size, header.field(8, 8)).ok_or(OVERRUN)?;
+    let how = header.compression();
+    let stored = match how {
+        Some(_) => slice(payload, 0, header.field(16, 4)).ok_or(OVERRUN)?,
         None => payload,
     };
+    let unpacked = match header.kind() {
+        PTX | CUBIN | CONCAT => unpack(stored, how, depth)?,
+        _ => None,
+    };
+    let entries = match (header.kind(), how) {
+        (CONCAT, Some(how)) => read_stream(header, stored.len(), how, unpacked.as_deref(), depth)?,
+        _ => vec![read_image(header, stored.len(), how, unpacked.as_deref(), depth)?],
+    };
+    Ok((entries, header.0.len() + payload.len()))
+}
 
-    let mut entry = Entry { compression, ..Entry::new(code, stored.len()) };
-    let version = Version::new(field(26, 2) as u16, field(24, 2) as u16);
-    if kind == PTX {
+/// The images that share one stream. Its `stored` bytes are divided as its unpacked ones are.
+fn read_stream(
+    header: Header,
+    stored: usize,
+    how: Compression,
+    unpacked: Option<&[u8]>,
+    depth: Depth,
+) -> Result<Vec<Entry>, Damage> {
+    let start = header.field(20, 4) as usize;
+    let table = slice(header.0, start as u64, header.field(start + 4, 4));
+    let mut table = table.and_then(|table| table.get(8..)).ok_or(OVERRUN)?;
+    let share = |end: u64| u128::from(end) * stored as u128 / u128::from(how.full_size.max(1));
+    let (mut entries, mut reached) = (Vec::new(), 0);
+    for _ in 0..header.field(start, 4) {
+        let member = Header(slice(table, 0, Header(table).own_length()).ok_or(OVERRUN)?);
+        table = &table[member.0.len()..];
+        let (offset, full_size) = (member.field(4, 4), member.field(8, 8));
+        let end = offset.checked_add(full_size).filter(|end| *end <= how.full_size);
+        let end = end.filter(|_| offset >= reached).ok_or(OVERRUN)?;
+        let image = unpacked.and_then(|all| slice(all, offset, full_size));
+        let how = Compression { full_size, is_shared: true, ..how };
+        let size = (share(end) - share(reached)) as usize;
+        entries.push(read_image(member, size, Some(how), image, depth)?);
+        reached = end;
+    }
+    Ok(entries)
+}
+
+fn read_image(
+    header: Header,
+    size: usize,
+    compression: Option<Compression>,
+    unpacked: Option<&[u8]>,
+    depth: Depth,
+) -> Result<Entry, Damage> {
+    let code = match header.kind() {
+        0 => return Err("an image has no kind".into()),
+        PTX => Payload::Loadable(Image::ptx(header.target()?)),
+        CUBIN => Payload::Loadable(Image::machine(header.target()?)),
+        LTO => Payload::Lto(header.target()?),
+        kind => Payload::Other(kind),
+    };
+    let mut entry = Entry { compression, ..Entry::new(code, size) };
+    let version = Version::new(header.field(26, 2) as u16, header.field(24, 2) as u16);
+    if header.kind() == PTX {
         entry = entry.with_isa(version);
-        let text =
-            unpacked(stored, compression)?.filter(|text| text.len() as u64 <= MAX_UNPACKED_BYTES);
-        entry.empty = text.is_some_and(|text| ptx::read_file(&text).is_ok_and(|ptx| ptx.empty));
-    } else if kind == CUBIN {
-        entry.driver = cubin::first_driver(version.minor(), target()?.capability);
-        if let Some(elf) = unpacked(stored, compression)? {
-            let cubin = cubin::read(&elf)?;
-            entry.empty = cubin.empty;
+        let is_read = |text: &&[u8]| depth == Depth::Kernels || text.len() as u64 <= SMALL_BYTES;
+        if let Some(Ok(ptx)) = unpacked.filter(is_read).map(|text| ptx::read_file(text, depth)) {
+            (entry.empty, entry.kernels) = (ptx.empty, ptx.kernels);
+        }
+    } else if header.kind() == CUBIN {
+        entry.driver = cubin::first_driver(version.minor(), header.target()?.capability);
+        if let Some(elf) = unpacked {
+            let cubin = cubin::read(elf, depth)?;
+            (entry.empty, entry.kernels) = (cubin.empty, cubin.kernels);
             entry.driver = entry.driver.max(cubin.driver);
         }
     }
-    Ok((entry, header.len() + payload.len()))
-}
-
-/// The image itself, if it is at hand or small.
-fn unpacked(stored: &[u8], how: Option<Compression>) -> Result<Option<Cow<'_, [u8]>>, Damage> {
-    let Some(Compression { method, full_size }) = how else {
-        return Ok(Some(stored.into()));
-    };
-    if full_size > MAX_UNPACKED_BYTES {
-        return Ok(None);
-    }
-    let mut bytes = vec![0; full_size as usize];
-    let whole = match method {
-        "lz4" => {
-            lz4_flex::block::decompress_into(stored, &mut bytes).is_ok_and(|n| n == bytes.len())
-        }
-        "zstd" => ruzstd::decoding::StreamingDecoder::new_with_max_window_size(stored, 1 << 23)
-            .is_ok_and(|mut decoder| decoder.read_exact(&mut bytes).is_ok()),
-        _ => return Ok(None),
-    };
-    if whole { Ok(Some(bytes.into())) } else { Err("a compressed image does not unpack".into()) }
+    entry.driver = entry.driver.max(compression.and_then(Compression::first_driver));
+    Ok(entry)
 }

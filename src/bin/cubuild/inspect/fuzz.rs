@@ -6,6 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use super::module::Depth;
 use super::{container, report, verdict};
 use crate::testing::seeded;
 
@@ -15,7 +16,8 @@ macro_rules! samples {
     };
 }
 
-const SAMPLES: [(&str, &[u8]); 7] = samples![
+const SAMPLES: [(&str, &[u8]); 8] = samples![
+    "concat.fatbin",
     "lz4.fatbin",
     "zstd.fatbin",
     "sm_90a.cubin",
@@ -27,7 +29,9 @@ const SAMPLES: [(&str, &[u8]); 7] = samples![
 
 /// Whether the bytes were read. Everything that `inspect` does with them is done.
 fn inspect(bytes: &[u8]) -> bool {
-    let Ok(modules) = container::read(bytes) else { return false };
+    // Unpacking can only find more damage.
+    let deep = container::read(bytes, Depth::Kernels);
+    let Ok(modules) = deep.or_else(|_| container::read(bytes, Depth::Images)) else { return false };
     let judgements = [verdict::judge(&modules, "9.0".parse().unwrap(), "12.4".parse().ok())];
     report::text(&modules, &judgements, false);
     report::json(&modules, &judgements);

@@ -5,9 +5,11 @@ mod cubin;
 mod fatbin;
 #[cfg(test)]
 mod fuzz;
+mod kernels;
 mod module;
 mod ptx;
 mod report;
+mod unpack;
 mod verdict;
 
 use std::fs::File;
@@ -18,7 +20,7 @@ use cubuild::{Capability, Error, Result, Version};
 use memmap2::Mmap;
 
 use container::Failure;
-use module::Module;
+use module::{Depth, Module};
 
 const KINDS: &str = "give a fatbin, cubin, PTX file, object, archive, shared library or executable";
 
@@ -29,6 +31,9 @@ pub struct Args {
     /// List each module's images, not the totals
     #[arg(long)]
     modules: bool,
+    /// Unpack every image, and list what each kernel weighs
+    #[arg(long)]
+    kernels: bool,
 }
 
 pub fn run(
@@ -37,7 +42,7 @@ pub fn run(
     driver: Option<Version>,
     json: bool,
 ) -> Result<String> {
-    let modules = read(&args.file)?;
+    let modules = read(&args.file, if args.kernels { Depth::Kernels } else { Depth::Images })?;
     let judgements: Vec<_> =
         gpus.iter().map(|gpu| verdict::judge(&modules, *gpu, driver)).collect();
     Ok(if json {
@@ -47,7 +52,7 @@ pub fn run(
     })
 }
 
-fn read(path: &Path) -> Result<Vec<Module>> {
+fn read(path: &Path, depth: Depth) -> Result<Vec<Module>> {
     let name = one_line(&path.to_string_lossy());
     let unreadable = |cause| Error::io("read", path, &cause);
     // Opening a pipe would wait for its writer.
@@ -58,7 +63,7 @@ fn read(path: &Path) -> Result<Vec<Module>> {
     // SAFETY: the file must not change while it is mapped. Like a linker, we take that on trust:
     // libraries run to gigabytes, of which only the headers are read.
     let bytes = unsafe { Mmap::map(&file) }.map_err(unreadable)?;
-    match container::read(&bytes) {
+    match container::read(&bytes, depth) {
         Ok(modules) if modules.iter().any(|module| !module.entries.is_empty()) => Ok(modules),
         Ok(_) => Err(Error::new(format!("`{name}` holds no device code"))
             .hint("a program's kernels may be in a shared library, or be compiled as it runs")),

@@ -3,10 +3,20 @@
 use std::fmt;
 
 use cubuild::internals::arch::Target;
+use cubuild::internals::nvcc;
 use cubuild::{Image, Version};
 
 /// What is wrong with a file's bytes.
 pub type Damage = String;
+
+/// How far a file is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Mostly headers, which is quick on a library of gigabytes.
+    Images,
+    /// Every image is unpacked.
+    Kernels,
+}
 
 /// The images among which the driver picks one: a fatbin, or a lone cubin or PTX text.
 #[derive(Debug)]
@@ -53,11 +63,29 @@ pub struct Entry {
     pub driver: Option<Version>,
     /// Known to hold no code, like the cubin that nvcc adds to every program it links.
     pub empty: bool,
+    /// Unless they were not looked for, or cannot be told.
+    pub kernels: Option<Vec<Kernel>>,
+}
+
+/// A kernel, or a device function that was compiled apart from its callers.
+#[derive(Debug)]
+pub struct Kernel {
+    pub symbol: String,
+    /// Its bytes in the unpacked image.
+    pub size: u64,
 }
 
 impl Entry {
     pub fn new(code: Payload, size: usize) -> Self {
-        Self { code, size: size as u64, compression: None, isa: None, driver: None, empty: false }
+        Self {
+            code,
+            size: size as u64,
+            compression: None,
+            isa: None,
+            driver: None,
+            empty: false,
+            kernels: None,
+        }
     }
 
     pub fn with_isa(self, isa: Version) -> Self {
@@ -75,6 +103,19 @@ fn first_driver_for(isa: Version) -> Version {
 pub struct Compression {
     pub method: &'static str,
     pub full_size: u64,
+    /// Whether it shares one stream with other images, as `--concat` has it.
+    pub is_shared: bool,
+}
+
+impl Compression {
+    /// The oldest driver that unpacks it, unless all do.
+    pub fn first_driver(self) -> Option<Version> {
+        match (self.is_shared, self.method) {
+            (true, _) => Some(nvcc::Compression::Concat.first_driver()),
+            (false, "zstd") => Some(nvcc::Compression::Zstd.first_driver()),
+            (false, _) => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

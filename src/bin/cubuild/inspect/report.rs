@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cubuild::internals::text::join;
 use serde_json::{Value, json};
 
+use super::kernels;
 use super::module::{Entry, Module, Payload, Storage};
 use super::verdict::{Judgement, Outcome, Verdict};
 
@@ -19,6 +20,8 @@ pub fn json(modules: &[Module], judgements: &[Judgement]) -> Value {
             "size": entry.size,
             "compression": entry.compression.map(|how| how.method),
             "uncompressed_size": full_size(entry),
+            "concatenated": is_shared(entry),
+            "kernels": entry.kernels.as_deref().map(kernels::json),
             "ptx_isa": entry.isa.map(|isa| isa.to_string()),
         })
     };
@@ -59,10 +62,12 @@ pub fn text(modules: &[Module], judgements: &[Judgement], each_module: bool) -> 
             lines.extend(
                 module.entries.iter().map(|entry| format!("  {}", row(entry.code, &[entry]))),
             );
+            lines.extend(weights(std::slice::from_ref(module)));
         }
     } else {
         lines.push(format!("{:14}{:7}{:>6}{:>12}", "image", "kind", "count", "bytes"));
         lines.extend(by_image(modules).iter().map(|((_, code), entries)| row(*code, entries)));
+        lines.extend(weights(modules));
     }
     for judgement in judgements {
         let Judgement { gpu, verdict, outcomes, .. } = judgement;
@@ -85,6 +90,17 @@ pub fn text(modules: &[Module], judgements: &[Judgement], each_module: bool) -> 
     lines.join("\n") + "\n"
 }
 
+/// The table of kernels, if they were looked for.
+fn weights(modules: &[Module]) -> Option<String> {
+    let entries = || modules.iter().flat_map(|module| &module.entries);
+    let is_known = entries().any(|entry| entry.kernels.is_some());
+    is_known.then(|| format!("\n{}", kernels::table(entries()).join("\n")))
+}
+
+fn is_shared(entry: &Entry) -> bool {
+    entry.compression.is_some_and(|how| how.is_shared)
+}
+
 fn hints(judgement: &Judgement, worst: &[&Outcome]) -> Vec<String> {
     let number = judgement.gpu.number();
     let rebuild = format!("rebuild with CUBUILD_ARCHS={number} (CMake: CUDAARCHS={number})");
@@ -94,8 +110,17 @@ fn hints(judgement: &Judgement, worst: &[&Outcome]) -> Vec<String> {
             format!("rebuild with CUDA {driver} or earlier, which is what the driver supports"),
             format!("or install a driver that supports CUDA {needed}"),
         ];
+        let unpacks_later = |outcome: &&Outcome| {
+            let entries = outcome.module.entries.iter();
+            let mut chosen = entries.filter(|entry| entry.code.image() == outcome.image);
+            chosen.any(|entry| entry.compression.and_then(|how| how.first_driver()) == Some(needed))
+        };
         // Machine code runs on every driver of its toolkit's major.
-        if needed.major() == driver.major() {
+        if needed.major() == driver.major() && worst.iter().any(unpacks_later) {
+            let hint =
+                "rebuild without `--concat` and `--compress-mode`: this driver cannot unpack it";
+            hints[0] = format!("{hint}. `compress(true)` picks a mode that it can");
+        } else if needed.major() == driver.major() {
             hints.push(format!("or, for machine code, {rebuild}"));
         }
         return hints;
@@ -132,6 +157,9 @@ fn row(code: Payload, entries: &[&Entry]) -> String {
     let mut row = format!("{code:14}{kind:7}{count:>6}{size:>12}");
     if entries.iter().any(|entry| entry.compression.is_some()) {
         row += &format!("  compressed from {}", total(full_size));
+    }
+    if entries.iter().any(|entry| is_shared(entry)) {
+        row += "  concatenated";
     }
     if let Some(isa) = entries.iter().filter_map(|entry| entry.isa).max() {
         row += &format!("  PTX ISA {isa}");
