@@ -7,7 +7,7 @@ use crate::util::text::unwrapped;
 pub fn function_name(typed: &str) -> String {
     let name = unwrapped(typed).to_ascii_lowercase();
     let name = name.strip_prefix("-l").or(name.strip_prefix("lib")).unwrap_or(&name);
-    let name = name.split(".so").next().unwrap_or(name).replace("nvidia-ml", "nvml");
+    let name = name.split('.').next().unwrap_or(name).replace("nvidia-ml", "nvml");
     format!("load_{}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
 }
 
@@ -40,7 +40,7 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_library_has_one_function() {
-        for typed in ["cuBLASLt", "-lcublasLt", " libcublasLt.so.13\n"] {
+        for typed in ["cuBLASLt", "-lcublasLt", "cublasLt.lib", " libcublasLt.so.13\n"] {
             assert_eq!(function_name(typed), "load_cublaslt");
         }
         assert_eq!(function_name("nvidia-ml"), function_name("NVML"));

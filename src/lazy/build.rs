@@ -128,13 +128,19 @@ impl Lazy<'_> {
         Ok(Exports { soname: driver.soname(), functions })
     }
 
-    /// The text of the headers whose names start with the family's.
+    /// The text of the headers whose names, or whose folders' names, start with the family's.
     fn headers(&self, codes: &Codes) -> String {
         let mut paths: Vec<PathBuf> = Vec::new();
         for folder in self.include_folders() {
-            let is_own = |file: &String| file.to_ascii_lowercase().starts_with(codes.family);
+            let is_own = |file: &String| match codes.family {
+                // Most of the toolkit's headers start so.
+                "cuda" => file == codes.header,
+                family => file.to_ascii_lowercase().starts_with(family),
+            };
             paths.extend(file_names(folder).filter(is_own).map(|file| folder.join(file)));
         }
+        let inner = paths.iter().flat_map(|path| file_names(path).map(|file| path.join(file)));
+        paths.extend(inner.collect::<Vec<_>>());
         sort::all(&mut paths);
         text::from_bytes(paths.iter().flat_map(fs::read).collect::<Vec<_>>().concat())
     }
@@ -144,7 +150,7 @@ impl Lazy<'_> {
         let Exports { soname, functions } = self.exports()?;
         let codes = Codes::of(self.name);
         let headers = codes.as_ref().map(|codes| self.headers(codes)).unwrap_or_default();
-        let is_driver = self.name == "cuda";
+        let is_driver = DriverLibrary::named(self.name).is_some();
         let searched = codes.as_ref().filter(|_| !is_driver);
         let declared =
             searched.map(|it| returns::declared(&headers, it.status)).unwrap_or_default();
@@ -163,6 +169,8 @@ impl Lazy<'_> {
         for function in functions.iter().filter(|function| is_interface(function)) {
             let returns = match function.as_str() {
                 "cuGetErrorName" | "cuGetErrorString" => Returns::TextInParameter,
+                "nvmlErrorString" => Returns::Text,
+                "cudnnGetLastErrorString" => Returns::TextInBuffer,
                 _ if is_driver => Returns::Status,
                 _ => returns::of(function, &declared),
             };

@@ -8,7 +8,7 @@
 
 namespace cubuild {
 
-enum Returns { returns_other, returns_status, returns_text, returns_text_in_parameter, returns_version };
+enum Returns { returns_other, returns_status, returns_text, returns_text_in_parameter, returns_version, returns_text_in_buffer };
 
 // One for each stub.
 struct Function {
@@ -54,6 +54,8 @@ static int why_in_parameter(int, const char **text) {
     return 0;
 }
 
+static void why_in_buffer(char *text, size_t size) { snprintf(text, size, "%s", why()); }
+
 static void *resolve(Function *function) __asm__("cubuild_resolve") __attribute__((used));
 static void *resolve(Function *function) {
     void *handle = library()->handle;
@@ -66,6 +68,7 @@ static void *resolve(Function *function) {
         case returns_text: target = reinterpret_cast<void *>(why); break;
         case returns_text_in_parameter: target = reinterpret_cast<void *>(why_in_parameter); break;
         case returns_version: target = reinterpret_cast<void *>(zero); break;
+        case returns_text_in_buffer: target = reinterpret_cast<void *>(why_in_buffer); break;
         default:
             // Any value would pass for a result.
             fprintf(stderr, "error: `%s` cannot be called, and has no error code to say so: %s\n", function->name, why());

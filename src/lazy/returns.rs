@@ -18,14 +18,17 @@ pub enum Returns {
     TextInParameter = 3,
     /// The library's release, as a number.
     Version = 4,
+    /// A message, into a buffer of a given size.
+    TextInBuffer = 5,
 }
 
 /// The functions that `headers` declare with one of these types. `status` names the first.
 pub fn declared<'a>(headers: &'a str, status: &str) -> HashMap<&'a str, Returns> {
     let mut found = HashMap::new();
-    for (ty, returns) in
-        [(status, Returns::Status), ("char", Returns::Text), ("size_t", Returns::Version)]
-    {
+    // cuBLAS's legacy functions spell it without the `_t`.
+    let statuses = [status, status.trim_end_matches("_t")].map(|ty| (ty, Returns::Status));
+    let others = [("char", Returns::Text), ("size_t", Returns::Version)];
+    for (ty, returns) in statuses.into_iter().chain(others) {
         for (at, _) in headers.match_indices(ty) {
             let mut rest = &headers[at + ty.len()..];
             if headers[..at].ends_with(is_in_word) || rest.starts_with(is_in_word) {
@@ -79,7 +82,7 @@ mod tests {
 
     #[test]
     fn only_a_declaration_gives_a_function_a_value() {
-        let headers = "API st_t WINAPI\n  xCreate_v2 (int); st_t xInit(void); st_t xLink();\n\
+        let headers = "API st_t WINAPI\n  xCreate_v2 (int); st_t xInit(void); st xLink();\n\
             const char* WINAPI xGetStatusName(st_t status); char *xAllocate(size_t n);\n\
             size_t xGetVersion(); size_t xGetSize(); float xDot(st_t *s); st_t *xLast();\n\
             my_st_t xMine(); void xCreate(st_t); /* gives st_t, as xFree() does */";

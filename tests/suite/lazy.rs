@@ -86,6 +86,7 @@ fn check_calls(target: &str, compiler: &str, emulator: &str) {
     // A machine that has the real library cannot show its absence, but can one that does not load.
     sandbox.write("broken/libnccl.so.2", "");
     assert_eq!(call("threads", "broken").ok().stdout, "32 0");
+    assert_eq!(call("buffer", "broken").ok().stdout, "/");
     call("codes", "broken").ok().says("2 0 ").says("libnccl.so.2: file too short");
     for (what, function) in [("free", "`ncclFree`"), ("many", "`ncclMany`")] {
         let stopped = call(what, "broken").output();
@@ -181,12 +182,8 @@ fn full_crates_share_a_library_under_each_linker() {
 #[test]
 #[ignore = "needs cuBLAS: cargo xtask test --all"]
 fn full_a_program_starts_without_the_driver_and_cublas() {
-    let project = Project::new(
-        "lazy-norm",
-        r#"cubuild::Build::from_manifest().unwrap().static_lib("norm");"#,
-    );
-    let settings = "files = 'norm.cu'\nlink-lazily = ['cuda', 'cuBLAS']\ncompress = true";
-    project.manifest("", &format!("[package.metadata.cubuild]\n{settings}"));
+    let project = Project::new("lazy-norm", "");
+    project.write("build.rs", text("build.rs"));
     project.write("norm.cu", text("norm.cu")).write("src/main.rs", text("main.rs"));
     let nvcc = toolkit_with("13.0", &["cublas"]);
     let cargo = |line| project.bare_cargo(line).nvcc(&nvcc).env("CUBUILD_ARCHS", "90");
@@ -200,6 +197,9 @@ fn full_a_program_starts_without_the_driver_and_cublas() {
     let root = nvcc.ancestors().nth(2).unwrap().as_os_str().as_encoded_bytes();
     assert!(memchr::memmem::find(&fs::read(program).unwrap(), root).is_none());
 
+    let settings = "files = 'norm.cu'\nlink-lazily = ['cuda', 'cuBLAS']";
+    project.manifest("", &format!("[package.metadata.cubuild]\n{settings}"));
+    project.build_script(r#"cubuild::Build::from_manifest().unwrap().static_lib("norm");"#);
     project.write("src/main.rs", r#"include!(concat!(env!("OUT_DIR"), "/norm.rs")); fn main() { print!("{:?}", load_cublas()); }"#);
     cargo("run").env("CUBUILD_SKIP", "1").ok().says("built without CUDA");
 }

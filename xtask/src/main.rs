@@ -21,7 +21,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test --all    also install further toolkits and tools, and run all tests but the GPU's
   lint          rustfmt, clippy and rustdoc, with warnings denied
   bench [NAME]  measure `builds` beside CMake, the `wrapper` beside sccache and ccache, `headers` when
-                cached, the `analysis` beside nvcc, and `compile-cost` beside cudaforge
+                cached, the `analysis` beside nvcc, a `lazy-call` beside a direct one, `compression`,
+                and `compile-cost` beside cudaforge
   gpu-bundle    gather the GPU tests and examples for a machine that has no Rust
   ports [NAME]  build published crates with the build scripts in ports/, and run them on a GPU";
 

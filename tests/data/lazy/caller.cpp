@@ -22,6 +22,11 @@ int main(int, char **args) {
         if (what == "free") ncclFree(nullptr);
     }
     if (what == "codes") printf("%d %zu %s", ncclNewer(), ncclGetVersion(), ncclGetErrorString(ncclSystemError));
+    if (what == "buffer") {
+        char text[2];
+        cudnnGetLastErrorString(text, sizeof text);
+        printf("%s", text);
+    }
     if (what == "threads") {
         std::atomic<int> codes{0}, loads{0};
         std::vector<std::thread> threads;

@@ -22,6 +22,7 @@ ncclResult_t ncclNewer() { return ncclSuccess; }
 #endif
 const char *ncclGetErrorString(ncclResult_t) { return "its own text"; }
 size_t ncclGetVersion() { return 7; }
+void cudnnGetLastErrorString(char *, size_t) {}
 void ncclFree(void *) {}
 
 double ncclMany(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j,

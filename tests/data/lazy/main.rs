@@ -10,7 +10,10 @@ extern "C" {
 }
 
 fn main() {
-    println!("driver: {:?}\ncuBLAS: {:?}", norm::load_cuda(), norm::load_cublas());
+    if let Err(why) = norm::load_cuda().and_then(|()| norm::load_cublas()) {
+        println!("no CUDA: {why}");
+    }
+    println!("cuBLAS: {:?}", norm::load_cublas());
     let mut text = c"".as_ptr();
     // SAFETY: each pointer is to a variable of the type that the function writes.
     unsafe {

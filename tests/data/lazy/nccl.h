@@ -9,6 +9,7 @@ ncclResult_t ncclInit(int *loads);
 ncclResult_t ncclNewer(void);
 const char *ncclGetErrorString(ncclResult_t result);
 size_t ncclGetVersion(void);
+void cudnnGetLastErrorString(char *text, size_t size);
 void ncclFree(void *memory);
 double ncclMany(long, long, long, long, long, long, long, long, long, long,
                 double, double, double, double, double, double, double, double, double);

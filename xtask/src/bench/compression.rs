@@ -25,7 +25,7 @@ const MODES: [(&str, &str, &str); 9] = [
 
 pub fn run() -> Result {
     let bench = Bench::new()?;
-    let sources = registry::published("candle-kernels", CANDLE)?.join("src");
+    let sources = registry::published(CANDLE.0, CANDLE.1)?.join("src");
     let folder = bench.folder.join("compression");
     let timer = folder.join("load_time");
     fs::create_dir_all(&folder)?;
