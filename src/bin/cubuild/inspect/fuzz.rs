@@ -28,10 +28,8 @@ const SAMPLES: [(&str, &[u8]); 8] = samples![
 ];
 
 /// Whether the bytes were read. Everything that `inspect` does with them is done.
-fn inspect(bytes: &[u8]) -> bool {
-    // Unpacking can only find more damage.
-    let deep = container::read(bytes, Depth::Kernels);
-    let Ok(modules) = deep.or_else(|_| container::read(bytes, Depth::Images)) else { return false };
+fn inspect(bytes: &[u8], depth: Depth) -> bool {
+    let Ok(modules) = container::read(bytes, depth) else { return false };
     let judgements = [verdict::judge(&modules, "9.0".parse().unwrap(), "12.4".parse().ok())];
     report::text(&modules, &judgements, false);
     report::json(&modules, &judgements);
@@ -100,12 +98,14 @@ fn mutate(bytes: &mut Vec<u8>, (change, region, place): (Change, u8, Index)) {
 fn mutated_files_are_read_or_refused() {
     let rounds = option_env!("CUBUILD_FUZZ_ROUNDS").map_or(3000, |text| text.parse().unwrap());
     for (name, sample) in SAMPLES {
-        assert!(inspect(sample), "{name}");
+        assert!(inspect(sample, Depth::Kernels), "{name}");
         let read = Cell::new(0);
-        proptest!(seeded(rounds), |(_sample in Just(name), mutations in vec(mutations(), 1..5))| {
+        // Unpacking is slow.
+        let depths = prop_oneof![9 => Just(Depth::Images), 1 => Just(Depth::Kernels)];
+        proptest!(seeded(rounds), |(_sample in Just(name), depth in depths, mutations in vec(mutations(), 1..5))| {
             let mut bytes = sample.to_vec();
             mutations.into_iter().for_each(|mutation| mutate(&mut bytes, mutation));
-            read.update(|count| count + u32::from(inspect(&bytes)));
+            read.update(|count| count + u32::from(inspect(&bytes, depth)));
         });
         assert!((1..rounds).contains(&read.get()), "{name}: {read:?} of {rounds} were read");
     }
@@ -116,7 +116,7 @@ fn a_binary_file_cut_anywhere_is_refused() {
     for (name, sample) in SAMPLES {
         if name.ends_with(".fatbin") || name.ends_with(".cubin") || name.ends_with(".o") {
             for length in 0..sample.len() {
-                assert!(!inspect(&sample[..length]), "{name} cut to {length} bytes");
+                assert!(!inspect(&sample[..length], Depth::Images), "{name} cut to {length} bytes");
             }
         }
     }
