@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: every figure of the docs that needs no GPU.
+//! `cargo xtask bench`: the figures of the docs, but for the prover's.
 
 mod analysis;
 mod builds;

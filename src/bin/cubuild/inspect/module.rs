@@ -88,6 +88,10 @@ impl Entry {
         }
     }
 
+    pub fn is_concatenated(&self) -> bool {
+        self.compression.is_some_and(|how| how.is_shared)
+    }
+
     pub fn with_isa(self, isa: Version) -> Self {
         Self { isa: Some(isa), driver: Some(first_driver_for(isa)), ..self }
     }

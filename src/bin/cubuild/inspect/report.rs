@@ -20,7 +20,7 @@ pub fn json(modules: &[Module], judgements: &[Judgement]) -> Value {
             "size": entry.size,
             "compression": entry.compression.map(|how| how.method),
             "uncompressed_size": full_size(entry),
-            "concatenated": is_shared(entry),
+            "concatenated": entry.is_concatenated(),
             "kernels": entry.kernels.as_deref().map(kernels::json),
             "ptx_isa": entry.isa.map(|isa| isa.to_string()),
         })
@@ -97,10 +97,6 @@ fn weights(modules: &[Module]) -> Option<String> {
     is_known.then(|| format!("\n{}", kernels::table(entries()).join("\n")))
 }
 
-fn is_shared(entry: &Entry) -> bool {
-    entry.compression.is_some_and(|how| how.is_shared)
-}
-
 fn hints(judgement: &Judgement, worst: &[&Outcome]) -> Vec<String> {
     let number = judgement.gpu.number();
     let rebuild = format!("rebuild with CUBUILD_ARCHS={number} (CMake: CUDAARCHS={number})");
@@ -112,7 +108,8 @@ fn hints(judgement: &Judgement, worst: &[&Outcome]) -> Vec<String> {
         ];
         let unpacks_later = |outcome: &&Outcome| {
             let entries = outcome.module.entries.iter();
-            let mut chosen = entries.filter(|entry| entry.code.image() == outcome.image);
+            let mut chosen =
+                entries.filter(|it| it.code.image() == outcome.image || it.is_concatenated());
             chosen.any(|entry| entry.compression.and_then(|how| how.first_driver()) == Some(needed))
         };
         // Machine code runs on every driver of its toolkit's major.
@@ -158,7 +155,7 @@ fn row(code: Payload, entries: &[&Entry]) -> String {
     if entries.iter().any(|entry| entry.compression.is_some()) {
         row += &format!("  compressed from {}", total(full_size));
     }
-    if entries.iter().any(|entry| is_shared(entry)) {
+    if entries.iter().any(|entry| entry.is_concatenated()) {
         row += "  concatenated";
     }
     if let Some(isa) = entries.iter().filter_map(|entry| entry.isa).max() {

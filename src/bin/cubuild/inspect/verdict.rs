@@ -30,7 +30,7 @@ pub struct Outcome<'a> {
     pub verdict: Verdict,
     /// The image that the driver picks, even if it is then too old to load it.
     pub image: Option<Image>,
-    /// The driver that this image needs, if the one at hand is older.
+    /// The driver that the best image needs, if the one at hand is older.
     pub needs_driver: Option<Version>,
 }
 
@@ -84,6 +84,17 @@ fn outcome(module: &Module, gpu: Capability, driver: Option<Version>) -> Outcome
     let needs_driver = entry
         .and_then(|entry| entry.driver)
         .filter(|needed| driver.is_some_and(|driver| driver < *needed));
+    // A driver passes over a kind of entry that it does not know, and may find another image.
+    if needs_driver.is_some() && entry.is_some_and(Entry::is_concatenated) {
+        let known = module.entries.iter().filter(|entry| !entry.is_concatenated());
+        let other = Image::chosen(known.clone().filter_map(|entry| entry.code.image()), gpu);
+        let loads = |entry: &Entry| entry.code.image() == other && entry.driver <= driver;
+        if let Some(other) = other.filter(|_| known.clone().any(loads)) {
+            let verdict = if other.is_ptx() { Verdict::Jit } else { Verdict::Native };
+            let needs_driver = needs_driver.filter(|_| other.is_ptx());
+            return Outcome { module, verdict, image: Some(other), needs_driver };
+        }
+    }
     let verdict = match (image, needs_driver) {
         (Some(image), None) if image.is_ptx() => Verdict::Jit,
         (Some(_), None) => Verdict::Native,
@@ -110,7 +121,7 @@ fn chooses_by_gpu(outcomes: &[Outcome]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::module::Payload;
+    use super::super::module::{Compression, Payload};
     use super::*;
 
     /// Modules are separated by `|`, and a loose one starts with `*`.
@@ -132,6 +143,19 @@ mod tests {
         assert_eq!(verdict("sm_80 sm_90|sm_80 compute_80", "9.0"), "jit");
         assert_eq!(verdict("sm_75 sm_80 sm_86 sm_90|sm_80", "9.0"), "none");
         assert_eq!(verdict("sm_75|sm_80|sm_90", "9.0"), "none");
+    }
+
+    /// As an H100 with the driver of 13.0 does.
+    #[test]
+    fn an_old_driver_passes_over_concatenated_images() {
+        let plain = |name: &str| Entry::new(Payload::Loadable(name.parse().unwrap()), 1);
+        let how = Compression { method: "zstd", full_size: 1, is_shared: true };
+        let shared = Entry { compression: Some(how), driver: how.first_driver(), ..plain("sm_90") };
+        let entries = vec![shared, plain("compute_80")];
+        let modules = [Module { member: None, offset: 0, storage: Storage::Declared, entries }];
+        let verdict =
+            |driver: &str| judge(&modules, "9.0".parse().unwrap(), driver.parse().ok()).verdict;
+        assert_eq!([verdict("13.0"), verdict("13.4")], [Verdict::Jit, Verdict::Native]);
     }
 
     #[test]
