@@ -154,7 +154,10 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plan = &self.0;
         let (version, nvcc) = (self.cuda_version(), self.nvcc().display());
-        writeln!(f, "toolkit: CUDA {version}, {nvcc} ({})", plan.toolkit_origin)?;
+        match self.has_toolkit() {
+            true => writeln!(f, "toolkit: CUDA {version}, {nvcc} ({})", plan.toolkit_origin)?,
+            false => writeln!(f, "toolkit: none is used; the images are those of CUDA {version}")?,
+        }
         write!(f, "list:    {}\nimages:", plan.asked_by)?;
         for (pair, reason) in &plan.pairs {
             write!(f, "\n  {:<13} {reason}", pair.image)?;

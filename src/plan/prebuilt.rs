@@ -31,7 +31,8 @@ impl Images {
         let sets: Vec<&[Gencode]> = self.files.iter().map(Vec::as_slice).collect();
         Plan(Decisions {
             toolkit: self.toolkit.clone(),
-            toolkit_origin: Origin::Variable("the record of the prebuilt modules".to_owned()),
+            // No search found it, so Cargo need not track PATH.
+            toolkit_origin: Origin::Variable("CUBUILD_PREBUILT".to_owned()),
             origin: "prebuilt".to_owned(),
             asked_by: "the crate's prebuilt modules".to_owned(),
             pairs: self.common.iter().map(|pair| (*pair, "prebuilt".to_owned())).collect(),

@@ -9,6 +9,7 @@ mod reuse;
 mod roots;
 mod settings;
 mod survey;
+mod system_names;
 mod update;
 
 pub use folder::Folder;

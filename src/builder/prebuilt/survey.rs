@@ -1,13 +1,14 @@
 //! Learns what a job read, and where a new file would have changed its result.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::{env, fs};
 
 use super::content::{digest, read};
 use super::inputs::{Inputs, headers_below};
 use super::roots::Roots;
+use super::system_names::SystemNames;
 use crate::cache::Includes;
 use crate::compile::{Compilation, Job, Observer};
 use crate::detect::Family;
@@ -142,8 +143,8 @@ fn survey(
     }
     let watched: Vec<String> =
         lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
-    let (of_system, unspelled) = names_in_system_headers(&watched, &spelled);
-    of_system.iter().chain(&unspelled).for_each(|name| lookups.look(name, &[], true));
+    let SystemNames { asked, unspelled } = SystemNames::of(&watched, users, &spelled);
+    asked.iter().chain(&unspelled).for_each(|name| lookups.look(name, &[], true));
     for folder in &computing {
         for name in made.iter().chain(&unspelled) {
             lookups.look(name, std::slice::from_ref(folder), probes);
@@ -173,40 +174,6 @@ fn further_folders(job: &Job<'_>, flags: &[String]) -> Vec<String> {
         }
     }
     folders
-}
-
-/// The names that the toolkit's and the host's `headers` ask the include folders for, and those by
-/// which macros must have led to the rest of them.
-fn names_in_system_headers(
-    headers: &[String],
-    of_user: &BTreeSet<String>,
-) -> (BTreeSet<String>, BTreeSet<String>) {
-    let (mut names, mut led_to) = (BTreeSet::new(), BTreeSet::new());
-    for header in headers.iter().map(Path::new) {
-        let includes = Includes::scan(&fs::read(header).unwrap_or_default());
-        for name in includes.quoted {
-            match header.with_file_name(&name).canonicalize() {
-                Ok(beside) => _ = led_to.insert(beside),
-                Err(_) => _ = names.insert(name),
-            }
-        }
-        names.extend(includes.bracketed);
-    }
-    // The rest are the texts of macros.
-    names.retain(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./".contains(c)));
-    let mut unspelled = BTreeSet::new();
-    for header in headers {
-        let path = header.replace('\\', "/");
-        let below = path.rsplit_once("/include/").map_or(&*path, |(_, below)| below);
-        let starts = [0].into_iter().chain(below.match_indices('/').map(|(at, _)| at + 1));
-        let endings = starts.map(|start| &below[start..]);
-        if !Path::new(header).canonicalize().is_ok_and(|real| led_to.contains(&real))
-            && !endings.clone().any(|name| names.contains(name) || of_user.contains(name))
-        {
-            unspelled.extend(endings.map(str::to_owned));
-        }
-    }
-    (names, unspelled)
 }
 
 struct Lookups<'a> {

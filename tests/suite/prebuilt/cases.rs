@@ -116,11 +116,11 @@ fn full_the_images_must_serve_the_list_and_the_gpus() {
 fn full_a_header_counts_wherever_the_preprocessor_would_find_it() {
     let source = "#define TEXT(x) #x\n#include TEXT(computed.h)\n#include <wrapped.h>\n\
                   #if 0\n#include \"dead.h\"\n#endif\n#include \"../../outside.h\"\n";
-    let settings = "include = ['first', 'second']\nflags = '-include forced.h -isystem third'";
+    let settings = "include = ['first', 'second']\nflags = '-include forced.h -isystem third -Xcompiler @flags.txt'";
     let made = one_source(settings, &format!("{source}{KERNEL}"));
     made.write("first/wrapped.h", "#include_next <wrapped.h>\n").write("third/wrapped.h", "\n");
     made.write("second/computed.h", "\n").write("second/forced.h", "\n").write("src/dead.h", "\n");
-    made.write("../outside.h", "\n");
+    made.write("../outside.h", "\n").write("flags.txt", "-DA");
     made.update("80").ok().says("/outside.h`, which is outside the package");
     let shadows = "src/computed.h first/computed.h second/wrapped.h forced.h first/forced.h cuda_runtime.h \
                    first/cuda_runtime.h second/stddef.h third/features.h";
@@ -128,7 +128,9 @@ fn full_a_header_counts_wherever_the_preprocessor_would_find_it() {
         made.write(shadow, "").bare().fails().says(&format!("`{shadow}` is new"));
         fs::remove_file(made.path(shadow)).unwrap();
     }
-    made.write("src/dead.h", "#error\n").write("first/unread.h", "").bare().ok();
+    made.write("src/dead.h", "#error\n").write("first/config.h", "").bare().ok();
+    made.write("flags.txt", "-DB").bare().fails().says("`flag -Xcompiler -DB`");
+    made.write("flags.txt", "-DA");
     fs::remove_file(made.path("src/dead.h")).unwrap();
     made.bare().ok();
     made.write("../outside.h", "//\n").bare().fails().says("outside.h` has changed");

@@ -1,0 +1,56 @@
+//! The names by which the toolkit's and the host's headers were found. A new header of such a name
+//! in one of the crate's include folders would be taken instead.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::Path;
+
+use crate::cache::Includes;
+
+pub struct SystemNames {
+    /// What those headers ask the include folders for.
+    pub asked: BTreeSet<String>,
+    /// The names by which macros may have led to those that no file names.
+    pub unspelled: BTreeSet<String>,
+}
+
+/// `a/b.h` and `b.h`, for `/usr/include/a/b.h`.
+fn endings(path: &str) -> Vec<String> {
+    let path = path.replace('\\', "/");
+    let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+    starts.map(|start| path[start..].to_owned()).collect()
+}
+
+impl SystemNames {
+    /// The job read these `headers`, and the user's `own_files`, which spell out `own_names`.
+    pub fn of(headers: &[String], own_files: &[String], own_names: &BTreeSet<String>) -> Self {
+        let read: HashSet<String> =
+            headers.iter().chain(own_files).flat_map(|it| endings(it)).collect();
+        let (mut asked, mut led_to) = (BTreeSet::new(), HashSet::new());
+        for header in headers.iter().map(Path::new) {
+            let text = String::from_utf8_lossy(&fs::read(header).unwrap_or_default()).into_owned();
+            let Includes { quoted, mut bracketed, .. } = Includes::scan(text.as_bytes());
+            for name in quoted {
+                match header.with_file_name(&name).canonicalize() {
+                    Ok(beside) => _ = led_to.insert(beside),
+                    Err(_) => bracketed.push(name),
+                }
+            }
+            // Any other name is in a branch that was not taken, or is no file's.
+            let may_probe = text.contains("has_include") || text.contains("HAS_INCLUDE");
+            let counts = |name: &String| may_probe || read.contains(name) || name.contains("./");
+            asked.extend(bracketed.into_iter().filter(counts));
+        }
+        let mut unspelled = BTreeSet::new();
+        for header in headers {
+            let path = header.replace('\\', "/");
+            let endings = endings(path.rsplit_once("/include/").map_or(&path, |(_, below)| below));
+            if !Path::new(header).canonicalize().is_ok_and(|real| led_to.contains(&real))
+                && !endings.iter().any(|name| asked.contains(name) || own_names.contains(name))
+            {
+                unspelled.extend(endings);
+            }
+        }
+        Self { asked, unspelled }
+    }
+}
