@@ -9,7 +9,7 @@ mod reuse;
 mod roots;
 mod settings;
 mod survey;
-mod system_names;
+mod system_headers;
 mod update;
 
 pub use folder::Folder;

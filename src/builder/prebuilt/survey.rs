@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::content::{digest, read};
 use super::inputs::{Inputs, headers_below};
 use super::roots::Roots;
-use super::system_names::SystemNames;
+use super::system_headers::SystemHeaders;
 use crate::cache::Includes;
 use crate::compile::{Compilation, Job, Observer};
 use crate::detect::Family;
@@ -103,20 +103,29 @@ fn survey(
         lookups.inputs.read.insert(roots.spell(path), digest(text));
     }
 
-    let probes = mentions("has_include") || mentions("HAS_INCLUDE");
+    let watched = lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
+    let system = SystemHeaders::new(watched);
     let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
     let (mut spelled, mut computing) = (BTreeSet::new(), BTreeSet::new());
     let of_defines = (Path::new(""), defines.as_bytes());
     for (path, text) in texts.iter().map(|(path, text)| (*path, &**text)).chain([of_defines]) {
-        let includes = Includes::scan(text);
+        let (includes, probed) = (Includes::scan(text), names_outside_includes(text));
         // cl.exe also looks beside every file that is still open.
         let beside: Vec<PathBuf> = match is_msvc {
             true => texts.keys().map(|path| folder_of(path)).collect(),
             false => vec![folder_of(path)],
         };
-        includes.quoted.iter().for_each(|name| lookups.look(name, &beside, probes));
-        let skipping = includes.quoted.iter().filter(|_| contains(text, b"include_next"));
-        includes.bracketed.iter().chain(skipping).for_each(|name| lookups.look(name, &[], probes));
+        let skips_own = contains(text, b"include_next");
+        let in_folders =
+            includes.bracketed.iter().chain(includes.quoted.iter().filter(|_| skips_own));
+        let quoted = includes.quoted.iter().map(|name| (name, &beside[..]));
+        for (name, beside) in quoted.chain(in_folders.map(|name| (name, &[][..]))) {
+            // An `#include` that led to no file that was read is in a branch that was not taken.
+            let is_probed = probed.contains(name);
+            if is_probed || lookups.may_have_read(name, beside) || system.may_hold(name) {
+                lookups.look(name, beside, is_probed);
+            }
+        }
         if includes.untraceable && contains(text, b"embed ") {
             let message =
                 format!("`{}` uses `#embed`, whose file is not tracked", roots.show(path));
@@ -141,10 +150,9 @@ fn survey(
         lookups.look(&name, &[PathBuf::new()], true);
         spelled.insert(name);
     }
-    let watched: Vec<String> =
-        lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
-    let SystemNames { asked, unspelled } = SystemNames::of(&watched, users, &spelled);
+    let (asked, unspelled) = system.names(users, &spelled);
     asked.iter().chain(&unspelled).for_each(|name| lookups.look(name, &[], true));
+    let probes = mentions("has_include") || mentions("HAS_INCLUDE");
     for folder in &computing {
         for name in made.iter().chain(&unspelled) {
             lookups.look(name, std::slice::from_ref(folder), probes);
@@ -162,6 +170,17 @@ fn survey(
     inputs.folders = folders.iter().map(|folder| roots.spell(folder)).collect();
     inputs.present.retain(|path| !inputs.read.contains_key(path));
     Ok(inputs)
+}
+
+/// The names in conditions and macros, which a `__has_include` may ask for.
+fn names_outside_includes(text: &[u8]) -> Vec<String> {
+    let is_include = |line: &[u8]| {
+        let directive = line.trim_ascii_start().strip_prefix(b"#");
+        directive.is_some_and(|directive| directive.trim_ascii_start().starts_with(b"include"))
+    };
+    let lines = text.split_inclusive(|byte| *byte == b'\n').filter(|line| !is_include(line));
+    let Includes { quoted, bracketed, .. } = Includes::scan(&lines.collect::<Vec<_>>().concat());
+    [quoted, bracketed].concat()
 }
 
 /// The include folders that flags and variables add.
@@ -189,6 +208,15 @@ struct Lookups<'a> {
 }
 
 impl Lookups<'_> {
+    /// That of the file at `place`, if it was read.
+    fn digest_at(&self, place: &Path) -> Option<&String> {
+        self.digests.get(&self.base.join(place).canonicalize().ok()?)
+    }
+
+    fn may_have_read(&self, name: &str, beside: &[PathBuf]) -> bool {
+        beside.iter().chain(&self.folders).any(|it| self.digest_at(&it.join(name)).is_some())
+    }
+
     /// Follows a search for `name`. A file that is found and was not read is named in a branch that
     /// was not taken, so it counts only where the search `may_be_probe`.
     fn look(&mut self, name: &str, beside: &[PathBuf], may_be_probe: bool) {
@@ -204,9 +232,8 @@ impl Lookups<'_> {
                 self.inputs.absent.insert(place);
                 continue;
             }
-            let real = self.base.join(folder).join(name).canonicalize().ok();
-            match real.and_then(|real| self.digests.get(&real)) {
-                Some(digest) => _ = self.inputs.read.insert(place, digest.clone()),
+            match self.digest_at(&folder.join(name)).cloned() {
+                Some(digest) => _ = self.inputs.read.insert(place, digest),
                 None => self.inputs.present.extend(may_be_probe.then_some(place)),
             }
             if self.is_ordered || index == 0 && beside.len() == 1 {

@@ -3,15 +3,15 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::cache::Includes;
 
-pub struct SystemNames {
-    /// What those headers ask the include folders for.
-    pub asked: BTreeSet<String>,
-    /// The names by which macros may have led to those that no file names.
-    pub unspelled: BTreeSet<String>,
+/// Those that a job read.
+pub struct SystemHeaders {
+    headers: Vec<String>,
+    /// Every folder above one of them. The compilers' own include folders are among these.
+    folders: BTreeSet<PathBuf>,
 }
 
 /// `a/b.h` and `b.h`, for `/usr/include/a/b.h`.
@@ -21,9 +21,24 @@ fn endings(path: &str) -> Vec<String> {
     starts.map(|start| path[start..].to_owned()).collect()
 }
 
-impl SystemNames {
-    /// The job read these `headers`, and the user's `own_files`, which spell out `own_names`.
-    pub fn of(headers: &[String], own_files: &[String], own_names: &BTreeSet<String>) -> Self {
+impl SystemHeaders {
+    pub fn new(headers: Vec<String>) -> Self {
+        let above = headers.iter().flat_map(|header| Path::new(header).ancestors().skip(1));
+        Self { folders: above.map(Path::to_owned).collect(), headers }
+    }
+
+    pub fn may_hold(&self, name: &str) -> bool {
+        self.folders.iter().any(|folder| folder.join(name).is_file())
+    }
+
+    /// What they ask the include folders for, and the names by which macros may have led to those
+    /// that no file names. The job also read the user's `own_files`, which spell out `own_names`.
+    pub fn names(
+        &self,
+        own_files: &[String],
+        own_names: &BTreeSet<String>,
+    ) -> (BTreeSet<String>, BTreeSet<String>) {
+        let headers = &self.headers;
         let read: HashSet<String> =
             headers.iter().chain(own_files).flat_map(|it| endings(it)).collect();
         let (mut asked, mut led_to) = (BTreeSet::new(), HashSet::new());
@@ -51,6 +66,6 @@ impl SystemNames {
                 unspelled.extend(endings);
             }
         }
-        Self { asked, unspelled }
+        (asked, unspelled)
     }
 }
