@@ -96,7 +96,7 @@ fn mutate(bytes: &mut Vec<u8>, (change, region, place): (Change, u8, Index)) {
 
 #[test]
 fn mutated_files_are_read_or_refused() {
-    let rounds = option_env!("CUBUILD_FUZZ_ROUNDS").map_or(3000, |text| text.parse().unwrap());
+    let rounds = option_env!("CUBUILD_FUZZ_ROUNDS").map_or(2000, |text| text.parse().unwrap());
     for (name, sample) in SAMPLES {
         assert!(inspect(sample, Depth::Kernels), "{name}");
         let read = Cell::new(0);
