@@ -71,7 +71,7 @@ pub mod internals {
         };
     }
     pub mod files {
-        pub use crate::util::files::{link, write};
+        pub use crate::util::files::{link, publish, write};
         pub use crate::util::scratch::Scratch;
     }
     pub mod nvcc {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::dialect;
 use super::passes::{self, ATTEMPTS, Answer};
 use super::tools::Tools;
 use crate::abi::check::{self, Allowances, Finding, Outcome, Pass, Project, Spellings};
@@ -211,8 +212,12 @@ impl Examiner<'_> {
     ) -> Signatures {
         let (tools, source) = (&self.tools, &self.tools.source.dir.unit.source);
         host_api::read(probe, host, lowered, &mut |records| {
-            let is_in_doubt =
-                || probe.is_c || tools.has_layout_flags() || probe.has_odd_attributes();
+            let is_in_doubt = || {
+                probe.is_c
+                    || tools.has_layout_flags()
+                    || probe.has_odd_attributes()
+                    || cfg!(windows) && probe.has_bases()
+            };
             if records.is_empty() || !is_in_doubt() {
                 return Vec::new();
             }
@@ -227,7 +232,7 @@ impl Examiner<'_> {
     }
 
     fn device_texts(&self) -> Result<Vec<String>> {
-        let text = |arch: &Target| self.tools.source.text(&intermediates::device_pass(*arch));
+        let text = |arch: &Target| self.tools.text(&intermediates::device_pass(*arch));
         self.archs.iter().map(text).collect()
     }
 
@@ -322,7 +327,8 @@ impl Examiner<'_> {
             texts.iter().zip(&units).map(|((name, _), unit)| Pass { name, unit, signatures });
         let passes: Vec<Pass> = passes.collect();
         let (failed, others) = passes.split_first()?;
-        Some(check::hidden_names(output, *failed, others, self))
+        let checkout = self.tools.source.dir.context.job.checkout().to_string_lossy();
+        Some(check::hidden_names(&dialect::errors(output, &checkout), *failed, others, self))
     }
 }
 

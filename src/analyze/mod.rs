@@ -1,5 +1,6 @@
 //! Runs what `abi` needs, as an observer of `compile`.
 
+mod dialect;
 mod examine;
 mod observer;
 mod passes;

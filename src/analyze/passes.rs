@@ -43,7 +43,7 @@ pub fn of_launchers(tools: &Tools<'_>, arch: Target) -> Result<Signatures> {
 
 /// A device pass, as the compiler of `side` lays out its types.
 pub fn of_device_pass(tools: &Tools<'_>, arch: Target, side: Side) -> Result<Signatures> {
-    let read = |name: String| tools.source.has(&name).then(|| tools.source.text(&name)).transpose();
+    let read = |name: String| tools.source.has(&name).then(|| tools.text(&name)).transpose();
     // Link-time optimisation leaves no PTX.
     let ptx = if side == Side::Device { read(intermediates::ptx(arch))? } else { None };
     let text = || read(intermediates::device_pass(arch)).ok().flatten().unwrap_or_default();

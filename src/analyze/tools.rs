@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::dialect;
 use crate::abi::signature::Side;
 use crate::arch::{Gencode, Image, Target, Version};
 use crate::compile::{self, Compilation, Recipe, Unit};
@@ -14,7 +15,7 @@ use crate::nvcc::dryrun::{MAKES_ID, Phase, Step};
 use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::intermediates::{self, HOST_PASS, MODULE_ID};
 use crate::util::bytes::contains;
-use crate::util::{files, text};
+use crate::util::files;
 
 /// How the names of these runs' files begin.
 const OWN: &str = "unit.view";
@@ -25,6 +26,8 @@ const NEEDLESS: [&str; 7] =
 /// How the host compiler's flags begin that can change a layout.
 const LAYOUT_FLAGS: &str =
     "-fshort- -fpack-struct -funsigned- -fsigned- -fms- -fabi- -mms- -malign- -mlong-double";
+/// The same for cl.exe, after the `/` or `-`.
+const MSVC_LAYOUT_FLAGS: &str = "Zp J vm vd Zc:wchar_t Zc:enumTypes";
 
 /// A run's error is all that the tool printed.
 pub struct Tools<'a> {
@@ -37,6 +40,15 @@ impl<'a> Tools<'a> {
         Self { source, front_end: OnceCell::new() }
     }
 
+    /// The text of one of the source's intermediate files.
+    pub fn text(&self, name: &str) -> Result<String> {
+        Ok(self.readable(files::read(&self.source.file(name)?)?))
+    }
+
+    fn readable(&self, bytes: Vec<u8>) -> String {
+        dialect::for_reading(bytes, &self.source.dir.context.job.checkout().to_string_lossy())
+    }
+
     /// The plain C and the launch stubs that the device front end makes of `text`.
     pub fn lower(&self, text: &str) -> Result<[String; 2], String> {
         let names = ["cudafe1.gpu", "cudafe1.stub.c"];
@@ -46,7 +58,7 @@ impl<'a> Tools<'a> {
         // These are written before any code is generated, which a type of the host's can crash.
         match (names.map(|name| self.read(name)), ran) {
             (_, Err(errors)) if !errors.contains("(codegen)") => Err(errors),
-            ([lowered, stub], _) => Ok([lowered?, stub?].map(text::from_bytes)),
+            ([lowered, stub], _) => Ok([lowered?, stub?].map(|bytes| self.readable(bytes))),
         }
     }
 
@@ -71,7 +83,9 @@ impl<'a> Tools<'a> {
         let mut args =
             as_cxx(&dir.args_of(step), &|role| !matches!(role, HostRole::Plain | HostRole::Input));
         args.retain(|arg| arg != "-o" && *arg != dir.unit.source && !arg.starts_with("./unit."));
-        args.extend(["-std=c++11", "-w", "-fno-lto"].map(String::from));
+        let own: &[&str] =
+            if cfg!(windows) { &["-w", "-GL-"] } else { &["-std=c++11", "-w", "-fno-lto"] };
+        args.extend(own.iter().map(|flag| (*flag).to_owned()));
         args.extend([format!("./{OWN}.cpp"), "-o".to_owned(), format!("./{OWN}.o")]);
         self.run(&mut dir.command(step, &args))?;
         self.read("o")
@@ -81,7 +95,9 @@ impl<'a> Tools<'a> {
         let dir = &self.source.dir;
         let step = dir.dryrun().and_then(|dryrun| dryrun.step(Phase::HostCompile));
         let args = step.map(|step| dir.args_of(step)).unwrap_or_default();
-        LAYOUT_FLAGS.split(' ').any(|start| args.iter().any(|arg| arg.starts_with(start)))
+        let (flags, sign) = if cfg!(windows) { (MSVC_LAYOUT_FLAGS, 1) } else { (LAYOUT_FLAGS, 0) };
+        let names = args.iter().filter_map(|arg| arg.get(sign..));
+        flags.split(' ').any(|start| names.clone().any(|name| name.starts_with(start)))
     }
 
     /// Has the host compiler read what it compiled, and then `code`, which can name private members.
@@ -96,12 +112,17 @@ impl<'a> Tools<'a> {
         let writes = [HostRole::Output, HostRole::Depfile, HostRole::SideFiles];
         let mut args = host::without(&dir.args_of(step), &|arg| writes.contains(&arg.role));
         let is_input = |arg: &String| *arg == dir.unit.source || arg.ends_with(".cudafe1.cpp");
-        args.insert(
-            args.iter().rposition(is_input).ok_or("it has no input")?,
-            "-include".to_owned(),
-        );
-        args.extend(["-w", "-fsyntax-only", &format!("./{OWN}.cpp")].map(String::from));
-        args.extend((dir.unit.language != Language::C).then(|| "-fno-access-control".to_owned()));
+        let place = args.iter().rposition(is_input).ok_or("it has no input")?;
+        if cfg!(windows) && args[place] == dir.unit.source {
+            // cl.exe would look for it beside the other file.
+            args[place] = dir.context.job.checkout().join(&args[place]).display().to_string();
+        }
+        let [include, check] =
+            if cfg!(windows) { ["-FI", "-Zs"] } else { ["-include", "-fsyntax-only"] };
+        args.insert(place, include.to_owned());
+        args.extend(["-w", check, &format!("./{OWN}.cpp")].map(String::from));
+        let has_access = dir.unit.language != Language::C && !cfg!(windows);
+        args.extend(has_access.then(|| "-fno-access-control".to_owned()));
         self.run(&mut dir.command(step, &args))
     }
 
@@ -109,7 +130,7 @@ impl<'a> Tools<'a> {
         let dir = &self.source.dir;
         let find = || self.find_front_end().map_err(|error| error.message().to_owned());
         let (step, arch) = self.front_end.get_or_init(find).as_ref()?;
-        self.write("cpp1.ii", text)?;
+        self.write("cpp1.ii", &dialect::for_front_end(text))?;
         let mut args: Vec<String> = ["-w"].into_iter().chain(option).map(String::from).collect();
         // With the source's own id, internal kernels have the symbols that they have in its images.
         args.extend(self.source.file(MODULE_ID).is_err().then(|| MAKES_ID.to_owned()));
@@ -164,7 +185,7 @@ impl<'a> Tools<'a> {
         let step = dir.dryrun().and_then(|dryrun| dryrun.steps.first());
         let preprocess = |step| self.preprocess(step, as_cxx(&dir.args_of(step), &|_| false), "ii");
         let text = step.filter(|_| dir.unit.language == Language::C).and_then(preprocess);
-        text.map_or_else(|| self.source.text(HOST_PASS), Ok)
+        text.map_or_else(|| self.text(HOST_PASS), Ok)
     }
 
     /// A pass's text, whether or not its own step has run. A module has none for the host.
@@ -187,7 +208,7 @@ impl<'a> Tools<'a> {
         let output = args.iter().rposition(|arg| arg == "-o")? + 1;
         *args.get_mut(output)? = format!("./{OWN}.{extension}");
         self.run(&mut self.source.dir.command(step, &args)).ok()?;
-        self.read(extension).ok().map(text::from_bytes)
+        self.read(extension).ok().map(|bytes| self.readable(bytes))
     }
 
     fn run(&self, command: &mut Command) -> Result<(), String> {
@@ -217,6 +238,11 @@ fn as_cxx(args: &[String], drops: &dyn Fn(HostRole) -> bool) -> Vec<String> {
         let is_dialect = matches!(arg.role, HostRole::Standard | HostRole::Language);
         is_warning || is_dialect || arg.option.starts_with("-pedantic") || drops(arg.role)
     });
-    args.splice(..0, ["-x", "c++"].map(String::from));
+    if cfg!(windows) {
+        args.retain(|arg| !["-TC", "/WX"].contains(&arg.as_str()));
+        args.splice(..0, ["-TP", "-std:c++17"].map(String::from));
+    } else {
+        args.splice(..0, ["-x", "c++"].map(String::from));
+    }
     args
 }

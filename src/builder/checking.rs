@@ -54,8 +54,10 @@ pub(super) fn judge(
     analyses: &[Analysis],
     produced: &mut Produced,
 ) -> Result<()> {
-    let checked = Checked::of(analyses, pipeline.check_level()?);
-    produced.messages.extend(checked.notes.iter().map(|note| format!("note: {note}")));
+    let level = pipeline.check_level()?;
+    let checked = Checked::of(analyses, level);
+    let weight = if level == Check::Deny { "warning" } else { "note" };
+    produced.messages.extend(checked.notes.iter().map(|note| format!("{weight}: {note}")));
     let places = match checked.errors() {
         0 => {
             produced.messages.extend(checked.reports());

@@ -10,6 +10,7 @@ use crate::nvcc::options::{Role, Tool};
 use crate::nvcc::options_file::OptionsFiles;
 use crate::nvcc::{Flags, check_forwarded};
 use crate::util::files;
+use crate::util::paths::without_verbatim;
 
 /// Variables whose words nvcc hands to a tool, each with the option that does the same.
 const TOOL_VARIABLES: [(&str, &str); 5] = [
@@ -55,7 +56,8 @@ impl AllFlags {
         };
         let mut files = OptionsFiles::new(&read);
         let mut parse = |texts: &[String], origin: &str| {
-            let args = command_line::parse(texts, &mut files);
+            let texts: Vec<String> = texts.iter().map(|text| without_verbatim(text)).collect();
+            let args = command_line::parse(&texts, &mut files);
             // Whether `-code` has its `-arch` shows only when the lists are joined.
             let judged = |args: Vec<Arg>| {
                 let alone: Vec<Arg> =
@@ -84,7 +86,8 @@ impl AllFlags {
             all.after.extend(args.into_iter().map(|arg| Arg { words: vec![], ..arg }));
         }
         let mut expand = |flags: &[String], origin: &str| {
-            let flags: Vec<String> = flags.iter().map(|flag| flag.trim().to_owned()).collect();
+            let flags: Vec<String> =
+                flags.iter().map(|flag| without_verbatim(flag.trim())).collect();
             let mut flags =
                 files.expand_host(&flags).map_err(|error| error.detail("given by", origin))?;
             flags.retain(|flag| !flag.is_empty());

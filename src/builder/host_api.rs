@@ -30,8 +30,11 @@ pub(super) fn add_host_api(
             let analysis =
                 units.find(|(unit, _)| unit.stem == source.stem).map(|(_, analysis)| analysis);
             let mut api = analysis.and_then(|analysis| analysis.examined.host_api.clone());
+            // The file may be for another text or another target, so only a skipped build trusts it.
+            let is_unknown = analysis.is_some() && api.is_none();
             if let Some(store) = store.as_deref_mut() {
-                api = Some(store.settle(&format!("{name}/{}", source.word), api, &[]));
+                let settled = store.settle(&format!("{name}/{}", source.word), api, &[]);
+                api = (!is_unknown).then_some(settled);
             }
             // An optional source that was left out has no functions to link to.
             if analysis.is_some() || learnt.is_none() {
@@ -41,7 +44,12 @@ pub(super) fn add_host_api(
         }
         Ok(sources)
     })?;
-    if !is_known {
+    if !is_known && learnt.is_some() {
+        produced.messages.push(format!(
+            "warning: the compiler cannot be asked for the `extern \"C\"` functions of `{name}`, as nvcc's steps are not known, \
+             so none is declared: declare them by hand and set `host_api(false)`, or use a toolkit that `cubuild doctor` accepts"
+        ));
+    } else if !is_known {
         produced.messages.push(format!(
                 "note: the compiler cannot be asked for the `extern \"C\"` functions of `{name}`, so none is declared: \
                  add `signatures(\"kernels/signatures.txt\")`, build once with CUBUILD_UPDATE=1, and commit that file"

@@ -40,7 +40,9 @@ pub(super) fn expand(settings: &Settings, base: &Path) -> Result<Expanded> {
         let ends = ends.filter(is_simple).ok_or_else(|| {
             refuse("is not understood").hint("write it like `kernels/*.cu` or `kernels/**/*.cu`")
         })?;
-        if base.join(folder).canonicalize().is_ok_and(|folder| base.starts_with(folder)) {
+        if crate::util::paths::real(&base.join(folder))
+            .is_some_and(|folder| base.starts_with(folder))
+        {
             return Err(refuse(
                 "covers the package's own folder, which Cargo cannot watch for new files",
             )

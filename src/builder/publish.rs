@@ -269,7 +269,7 @@ fn copy_tree(from: &Path, to: &Path, destination: &Destination) -> Result<()> {
     if !from.is_dir() {
         return destination.offer(to, files::read(from)?);
     }
-    if destination.root.starts_with(from.canonicalize().as_deref().unwrap_or(from)) {
+    if destination.root.starts_with(crate::util::paths::real(from).as_deref().unwrap_or(from)) {
         let error = Error::new(format!(
             "`{}` cannot be exported: it holds the build's own output",
             from.display()

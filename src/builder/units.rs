@@ -16,6 +16,7 @@ use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::{Role, Tool};
 use crate::nvcc::{Flags, Language, fast};
 use crate::plan::{Output, Plan};
+use crate::util::paths;
 use crate::util::text::{nearest, truncate, unwrapped};
 
 /// A path as an argument that no tool takes for an option.
@@ -28,6 +29,15 @@ fn argument(path: &Path) -> Result<String> {
             ))
             .hint("rename it")
         })?;
+    if cfg!(windows) {
+        let full = std::path::absolute(paths::without_verbatim(text)).unwrap_or_default();
+        if full.as_os_str().len() >= paths::LONG {
+            return Ok(paths::for_tools(&full).to_string_lossy().into_owned());
+        } else if path.has_root() {
+            // cl.exe takes `/a.cu` for an option.
+            return Ok(full.to_string_lossy().into_owned());
+        }
+    }
     Ok(if text.is_empty() || text.starts_with(['-', '@', '=', '$']) {
         format!("./{text}")
     } else {
@@ -177,9 +187,11 @@ fn unit(
     let level = if is_unoptimised { "0" } else { &pipeline.facts.cargo.opt_level };
     let mut host_flags = host_flags(pipeline, language, host, level);
     settle_standard(pipeline, language, &mut flags, &mut host_flags)?;
+    let given = [host_flags.clone(), flags.for_preprocessor()].concat();
     if host.family != Family::Msvc {
-        let given = [host_flags.clone(), flags.for_preprocessor()].concat();
         flags.passed.extend(overrides(&given, language).into_iter().map(Arg::for_host));
+    } else if pipeline.request.output == Output::Library {
+        check_runtime(&given, pipeline.facts.cargo.static_crt)?;
     }
     let defines = pipeline.settings.defines.iter().chain(&source.defines);
     Ok(Unit {
@@ -194,6 +206,18 @@ fn unit(
     })
 }
 
+/// Objects for two C runtimes do not link, or free memory on each other's heap.
+fn check_runtime(flags: &[String], is_static: bool) -> Result<()> {
+    let (other, own, sign) = if is_static { ("MD", "/MT", '-') } else { ("MT", "/MD", '+') };
+    let is_other = |flag: &&String| {
+        flag.strip_prefix(['/', '-']).is_some_and(|name| name.trim_end_matches('d') == other)
+    };
+    let Some(flag) = flags.iter().find(is_other) else { return Ok(()) };
+    Err(Error::new(format!("the flag `{flag}` asks for another C runtime than Rust's, `{own}`"))
+        .hint("remove it: cubuild passes the one that Rust links")
+        .hint(format!("or change Rust's: set RUSTFLAGS=-Ctarget-feature={sign}crt-static")))
+}
+
 /// Both compilers must read one language. nvcc tells the host's which, except in a C++ source,
 /// where the host compiler may know a dialect that nvcc does not.
 fn settle_standard(
@@ -202,15 +226,24 @@ fn settle_standard(
     flags: &mut Flags,
     host_flags: &mut Vec<String>,
 ) -> Result<()> {
+    let of_host = host::values(host_flags, HostRole::Standard).pop();
     if language == Language::C {
+        // cl.exe's own default is C89.
+        host_flags.extend((cfg!(windows) && of_host.is_none()).then(|| "/std:c17".to_owned()));
         return Ok(());
     }
-    let of_host = host::values(host_flags, HostRole::Standard).pop();
     *host_flags = host::without(host_flags, &|arg| arg.role == HostRole::Standard);
-    let typed = pipeline.settings.std.as_ref().or(of_host.as_ref());
+    // As on Linux. nvcc.exe's own default is C++14, which CCCL refuses.
+    let usual = cfg!(windows).then_some("c++17");
+    let typed = pipeline.settings.std.as_deref().or(of_host.as_deref()).or(usual);
     let Some(typed) = typed.filter(|_| !flags.has(Role::Standard)) else { return Ok(()) };
+    if cfg!(windows) && typed == "c++latest" {
+        host_flags.push(format!("/std:{typed}"));
+        flags.passed.insert(0, Arg::own(Role::Standard, "-std", Some("c++20")));
+        return Ok(());
+    }
     let mut chosen = standard(typed)?;
-    if language == Language::Cxx && !pipeline.facts.cargo.host.contains("windows") {
+    if language == Language::Cxx && !cfg!(windows) {
         let dialect = if typed.to_ascii_lowercase().contains("gnu") { "gnu" } else { "c" };
         host_flags.push(format!("-std={dialect}{}", &chosen[1..]));
         chosen =
@@ -245,10 +278,10 @@ fn host_flags(
     let is_library = pipeline.request.output == Output::Library;
     let mut flags: Vec<String> = Vec::new();
     if host.family == Family::Msvc {
-        // CUDA 13's CCCL refuses the traditional preprocessor.
+        // CUDA 13's CCCL refuses the traditional preprocessor, and `__cplusplus` would say 1997.
+        let runtime = if cargo.static_crt { "/MT" } else { "/MD" };
         flags.extend(
-            ["/Zc:preprocessor", "/utf-8", if cargo.static_crt { "/MT" } else { "/MD" }]
-                .map(String::from),
+            ["/Zc:preprocessor", "/Zc:__cplusplus", "/utf-8", "/Brepro", runtime].map(String::from),
         );
         let level = match level {
             "0" => "/Od",
@@ -262,7 +295,8 @@ fn host_flags(
     let from_variables =
         if language == Language::C { &pipeline.flags.c } else { &pipeline.flags.cxx };
     let for_cxx_only = |flag: &&String| {
-        flag.starts_with("-stdlib=") || flag.starts_with("-std=") && flag.contains("++")
+        let is_standard = ["-std=", "-std:", "/std:"].iter().any(|start| flag.starts_with(start));
+        flag.starts_with("-stdlib=") || is_standard && flag.contains("++")
     };
     let given = host
         .flags

@@ -42,7 +42,6 @@ impl Edits {
     /// A file that may have come or changed during the attempt, which began at `started` in `scratch`.
     /// No header was at the `missed` places when they were searched.
     pub fn find(&self, started: Stamp, scratch: &Path, missed: &[PathBuf]) -> Option<PathBuf> {
-        // On Windows, nvcc has other spellings for the files that cubuild wrote itself.
         let is_own = |path: &Path| {
             let real = path.canonicalize().ok().zip(scratch.canonicalize().ok());
             real.is_some_and(|(path, scratch)| path.starts_with(scratch))

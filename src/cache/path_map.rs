@@ -2,11 +2,11 @@
 //! ccache does for its base directory.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, is_separator};
 
 use crate::util::bytes::{contains, find_byte, replace};
 use crate::util::markers::each_marker;
-use crate::util::sort;
+use crate::util::{paths, sort};
 
 /// How each stand-in starts.
 pub const STAND_IN: &str = "/@cubuild/";
@@ -31,17 +31,48 @@ struct Root {
     dependence: PathDependence,
 }
 
+#[cfg(not(windows))]
+impl Root {
+    fn hide(&self, text: String) -> String {
+        swap(text, &self.real, &self.stand_in)
+    }
+
+    fn is_in(&self, bytes: &[u8]) -> bool {
+        contains(bytes, self.real.as_bytes())
+    }
+}
+
+#[cfg(windows)]
+impl Root {
+    fn hide(&self, mut text: String) -> String {
+        while let Some(place) = paths::find_spelled(text.as_bytes(), &self.real) {
+            text.replace_range(place, &self.stand_in);
+        }
+        text
+    }
+
+    /// Each tool has its own encoding for letters outside ASCII.
+    fn is_in(&self, bytes: &[u8]) -> bool {
+        !self.real.is_ascii() || paths::find_spelled(bytes, &self.real).is_some()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct PathMap(Vec<Root>);
 
 impl PathMap {
     /// Adds a folder. One that a C string would escape is left as it is, and so stays in keys.
+    /// On Windows, every spelling of it is found.
     #[must_use]
     pub fn with(mut self, name: &str, folder: Option<&Path>, dependence: PathDependence) -> Self {
-        let usable = |real: &&str| real.len() > 1 && !real.contains(['"', '\\', '\n']);
+        let usable = |real: &&str| match cfg!(windows) {
+            true => Path::new(real).is_absolute(),
+            false => real.len() > 1 && !real.contains(['"', '\\', '\n']),
+        };
         if let Some(real) = folder.and_then(Path::to_str).filter(usable) {
             self.0.push(Root {
-                real: real.to_owned(),
+                // `subst` makes a drive of a checkout.
+                real: real.trim_end_matches(|c| cfg!(windows) && is_separator(c)).to_owned(),
                 stand_in: format!("{STAND_IN}{name}"),
                 dependence,
             });
@@ -53,7 +84,7 @@ impl PathMap {
 
     /// An argument, a path or a message without the folders.
     pub fn normalize(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, root| swap(text, &root.real, &root.stand_in))
+        self.0.iter().fold(text.to_owned(), |text, root| root.hide(text))
     }
 
     /// Undoes [`normalize`](Self::normalize).
@@ -92,9 +123,7 @@ impl PathMap {
 
     /// What `bytes` depend on because they spell out a folder.
     pub fn dependence_of(&self, bytes: &[u8]) -> PathDependence {
-        let named = |root: &&Root| {
-            root.dependence > PathDependence::None && contains(bytes, root.real.as_bytes())
-        };
+        let named = |root: &&Root| root.dependence > PathDependence::None && root.is_in(bytes);
         self.0
             .iter()
             .filter(named)
@@ -130,24 +159,29 @@ fn swap_in_markers<'a, 'r>(
     text: &'a [u8],
     pairs: impl Iterator<Item = (&'r String, &'r String)>,
 ) -> Cow<'a, [u8]> {
-    let pairs: Vec<(&[u8], &[u8])> = pairs.map(|(a, b)| (a.as_bytes(), b.as_bytes())).collect();
+    let pairs: Vec<(&String, &String)> = pairs.collect();
     // Most texts name none of the folders, and this is far quicker than reading every marker.
-    if !pairs.iter().any(|(from, _)| contains(text, from)) {
+    if !cfg!(windows) && !pairs.iter().any(|(from, _)| contains(text, from.as_bytes())) {
         return Cow::Borrowed(text);
     }
     let (mut swapped, mut copied) = (Vec::with_capacity(text.len()), 0);
     each_marker(text, |marker| {
-        if let Some((from, to)) = pairs.iter().find(|(from, _)| marker.rest.starts_with(from)) {
+        let length = |from: &str| match cfg!(windows) {
+            true => paths::spelled_length(marker.rest, from),
+            false => marker.rest.starts_with(from.as_bytes()).then_some(from.len()),
+        };
+        if let Some((length, to)) = pairs.iter().find_map(|(from, to)| Some((length(from)?, *to))) {
+            let to = if cfg!(windows) { &to.replace('\\', r"\\") } else { to };
             swapped.extend_from_slice(&text[copied..marker.start]);
-            swapped.extend_from_slice(to);
-            copied = marker.start + from.len();
+            swapped.extend_from_slice(to.as_bytes());
+            copied = marker.start + length;
         }
     });
     swapped.extend_from_slice(&text[copied..]);
     Cow::Owned(swapped)
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::{Arc, Mutex};
 
 use super::digest::{Digest, digest_of};
@@ -11,6 +11,7 @@ use super::includes::Includes;
 use super::stamp::Stamp;
 use crate::util::bytes::contains;
 use crate::util::memo::{Memo, lock};
+use crate::util::paths;
 
 /// One list of include folders.
 #[derive(Debug, Default)]
@@ -69,6 +70,8 @@ pub struct FileState {
     /// The digest of its text, if that may hold `#pragma once`.
     once: Option<Digest>,
     computes_includes: bool,
+    /// For cl.exe: the names in quotes, in a file of the user's.
+    quoted: Vec<String>,
 }
 
 impl Search {
@@ -131,15 +134,16 @@ impl Search {
             lookups,
             once: (!is_system && contains(&text, b"once")).then_some(content),
             computes_includes: includes.computed,
+            quoted: if cfg!(windows) && is_users { includes.quoted } else { Vec::new() },
         })
     }
 
     pub fn is_system(&self, path: &str) -> bool {
-        self.system.iter().any(|folder| path.starts_with(folder.as_str()))
+        self.system.iter().any(|folder| paths::is_in(path, folder))
     }
 
     fn is_users(&self, path: &str) -> bool {
-        !self.is_system(path) && !path.starts_with(&self.own)
+        !self.is_system(path) && !paths::is_in(path, &self.own)
     }
 
     /// Looks for `name` in every include folder.
@@ -230,7 +234,8 @@ impl Search {
                 read.iter().flat_map(|path| self.folders.iter().map(move |f| (path, f)))
             {
                 names.extend(
-                    path.strip_prefix(folder.as_str()).map(|name| name.trim_start_matches('/')),
+                    paths::strip_folder(path, folder)
+                        .map(|name| name.trim_start_matches(is_separator)),
                 );
             }
             let own = computing.iter().filter(|path| !self.is_system(path));
@@ -241,14 +246,39 @@ impl Search {
             found.extend_from_slice(&self.places_of(name).found);
             found.extend(beside.iter().map(|folder| u8::from(folder.join(name).is_file())));
         }
+        if cfg!(windows) {
+            found.extend(self.beside_includers(read));
+        }
         blake3::hash(&found)
+    }
+
+    /// cl.exe also looks for a name in quotes beside each file on the way to the `#include`.
+    fn beside_includers(&self, read: &[String]) -> Vec<u8> {
+        let (mut folders, mut names) = (Vec::<String>::new(), BTreeSet::new());
+        for path in read.iter().filter(|path| self.is_users(path)) {
+            let quoted = self.state(path).map(|state| state.quoted.clone()).unwrap_or_default();
+            let folder = Path::new(path).parent().filter(|_| !quoted.is_empty());
+            let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
+            folders.extend(folder.filter(|folder| !folders.contains(folder)));
+            names.extend(quoted);
+        }
+        if folders.len() > 1 {
+            folders.iter().for_each(|folder| self.note_open(&self.base.join(folder)));
+        }
+        let (index, mut found) = (FolderIndex::new(&self.base, &folders), Vec::new());
+        for name in &names {
+            let mut places = index.candidates(name);
+            places.retain(|place| self.base.join(&folders[*place]).join(name).is_file());
+            found.extend(format!("{places:?}").bytes());
+        }
+        found
     }
 
     /// Whether a file that was read, or a folder that was searched, changed since `start`.
     /// The compiler may then have seen something other than the states.
     pub fn changed_since(&self, start: Stamp, read: &[String]) -> bool {
         let reached = self.reached_from(read);
-        let files = read.iter().chain(&reached).filter(|path| !path.starts_with(&self.own));
+        let files = read.iter().chain(&reached).filter(|path| !paths::is_in(path, &self.own));
         let users = files.clone().filter(|path| !self.is_system(path));
         start.is_before_move_of(users.map(|path| self.base.join(path)).collect())
             || files

@@ -42,7 +42,7 @@ impl Directives {
     }
 
     pub fn watch(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        self.paths.extend(paths);
+        self.paths.extend(paths.into_iter().map(crate::util::paths::plain));
     }
 
     pub fn warn(&mut self, message: &str) {

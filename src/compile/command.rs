@@ -6,14 +6,18 @@ use super::job::{Job, Unit};
 use crate::arch::Gencode;
 use crate::nvcc::intermediates;
 use crate::plan::Output;
+use crate::util::paths;
 
 /// nvcc with its host compiler, to be run in the checkout.
 pub fn nvcc(job: &Job<'_>) -> Command {
     let mut command = Command::new(&job.toolkit.nvcc.path);
-    command.current_dir(&job.facts.cargo.current_dir).envs(job.host.env.iter().cloned());
+    command.current_dir(paths::for_tools(job.checkout())).envs(job.host.env.iter().cloned());
     // Their flags are already among the job's, where the plan has seen them.
     command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
     command.arg("-ccbin").arg(&job.host.program);
+    // Otherwise nvcc runs `vcvars64.bat`, which takes seconds and may choose other headers.
+    let has_headers = job.host.include_list().is_some() && job.wrapped.is_none();
+    command.args(has_headers.then_some("--use-local-env"));
     command.args(job.wrapped.is_none().then_some("-Wno-deprecated-gpu-targets"));
     command
         .args(job.toolkit.borrowed_target.iter().map(|name| format!("--target-directory={name}")));

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::job::Job;
 use super::meter::{Meter, Purpose};
+use super::msvc;
 use crate::cache::{
     Cache, Digest, Edits, History, Part, PathDependence, PathMap, Search, Stamp, digest_of,
 };
@@ -98,13 +99,18 @@ impl<'a> Context<'a> {
     /// Runs a compiler when the machine has room for it. It may be run more than once, and does not
     /// outlive the build.
     pub fn run(&self, purpose: Purpose<'_>, command: &mut Command) -> Result<String, Failure> {
-        self.watchdog.adopt(command.env("TMPDIR", self.scratch));
-        self.check_room(self.meter.run(&self.history, &self.cache, purpose, command))
+        self.watchdog.adopt(process::set_temp_dir(command, self.scratch));
+        let mut ran = self.meter.run(&self.history, &self.cache, purpose, command);
+        if cfg!(windows) {
+            let (Ok(output) | Err(Failure { output, .. })) = &mut ran;
+            *output = msvc::without_echo(output, purpose.source);
+        }
+        self.check_room(ran)
     }
 
     /// Runs a small tool at once, and only once.
     pub fn run_now(&self, command: &mut Command) -> Result<String, Failure> {
-        self.watchdog.adopt(command.env("TMPDIR", self.scratch));
+        self.watchdog.adopt(process::set_temp_dir(command, self.scratch));
         self.check_room(process::run(command))
     }
 
@@ -123,7 +129,7 @@ impl<'a> Context<'a> {
 
     /// The same for a question, which has a time limit.
     pub fn probe(&self, command: &mut Command) -> Result<String, Failure> {
-        self.watchdog.adopt(command.env("TMPDIR", self.scratch));
+        self.watchdog.adopt(process::set_temp_dir(command, self.scratch));
         process::probe(command, PROBE_LIMIT)
     }
 
@@ -193,7 +199,11 @@ impl<'a> Context<'a> {
                 let path = PathBuf::from(answer.unwrap_or_default().trim());
                 self.content(&host.program.parent().unwrap_or(Path::new("")).join(path))
             };
-            let parts = [self.content(&host.program), part("cc1plus"), part("as")];
+            let beside = |name: &str| self.content(&host.program.with_file_name(name));
+            let parts = match cfg!(windows) {
+                true => [self.content(&host.program), beside("c1xx.dll"), beside("c2.dll")],
+                false => [self.content(&host.program), part("cc1plus"), part("as")],
+            };
             digest_of(parts.iter().chain([&host.description])).to_string()
         })
     }

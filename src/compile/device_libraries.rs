@@ -37,8 +37,7 @@ impl DeviceLibraries {
             lock(context.job.watched).extend(folders.iter().cloned());
         }
         for name in names {
-            let usual =
-                if job.is_on_windows() { format!("{name}.lib") } else { format!("lib{name}.a") };
+            let usual = if cfg!(windows) { format!("{name}.lib") } else { format!("lib{name}.a") };
             let name = name.strip_prefix(':').unwrap_or(&usual);
             let find = |folders: &[String]| {
                 job.existing(folders.iter().map(|folder| format!("{folder}/{name}")).collect())

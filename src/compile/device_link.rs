@@ -67,10 +67,10 @@ pub fn run(context: &Context<'_>, inputs: &[String]) -> Result<(String, String)>
     for input in inputs {
         key.push(blake3::hash(&files::read(&context.scratch.join(input))?).to_string());
     }
-    key.extend(job.toolkit.bin.iter().map(|folder| context.content(&folder.join("nvlink"))));
-    key.extend(
-        job.toolkit.lib.iter().map(|folder| context.content(&folder.join("libcudadevrt.a"))),
-    );
+    let (nvlink, runtime) =
+        if cfg!(windows) { ("nvlink.exe", "cudadevrt.lib") } else { ("nvlink", "libcudadevrt.a") };
+    key.extend(job.toolkit.bin.iter().map(|folder| context.content(&folder.join(nvlink))));
+    key.extend(job.toolkit.lib.iter().map(|folder| context.content(&folder.join(runtime))));
     key.extend(libraries.digests);
     key.extend((!named.is_empty()).then(|| context.named_files(&named)));
     let reusable = !libraries.is_untracked && job.link_flags.uncacheable().is_none();

@@ -1,11 +1,10 @@
 //! Asks the host compiler where it looks for headers, and what it predefines.
 
-use std::path::Path;
+use std::path::{Path, absolute};
 use std::sync::Arc;
 
 use super::workdir::Workdir;
 use crate::cache::{Digest, Search, digest_of};
-use crate::detect::Family;
 use crate::error::Result;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Phase, Step};
@@ -16,6 +15,9 @@ use crate::util::words;
 
 /// The search of a preprocessing `step` with `args`, and the digest of the compiler's answer.
 pub fn of_step(dir: &Workdir<'_>, step: &Step, args: &[String]) -> Result<(Arc<Search>, Digest)> {
+    if cfg!(windows) {
+        return of_flags(dir, args.to_vec());
+    }
     let is_needless = |arg: &HostArg<'_>| match arg.role {
         HostRole::Macro | HostRole::Forced | HostRole::Depfile | HostRole::SideFiles => true,
         HostRole::Untracked => arg.option != "-B" && !arg.option.starts_with("-f"),
@@ -49,30 +51,46 @@ pub fn of_single_call(dir: &Workdir<'_>) -> Result<(Arc<Search>, Digest)> {
     let text = |folder: &Path| folder.to_string_lossy().into_owned();
     let toolkit = job.toolkit.include.iter().map(|folder| text(folder));
     let own = text(&dir.context.header_folder(unit.header));
-    let folders = [own].into_iter().chain(job.includes.clone()).chain(toolkit.clone());
+    let folders = [own].into_iter().chain(job.includes.clone()).chain(toolkit);
     let mut args: Vec<String> = folders.map(|folder| format!("-I{folder}")).collect();
     args.extend(unit.all_host_flags());
-    let variables = &job.facts.variables.compiler_env;
-    for variable in
-        variables.iter().filter(|it| it.name.ends_with("INCLUDES") || it.name.contains("CL"))
-    {
-        args.extend(words::split_typed(&variable.value, job.is_on_windows()).unwrap_or_default());
+    args.extend(words_of_variables(dir, &|name| name.ends_with("INCLUDES")));
+    if cfg!(windows) || unit.language == Language::Ptx {
+        return of_flags(dir, args);
     }
-    if job.host.family != Family::Msvc && unit.language != Language::Ptx {
-        let language = if unit.language == Language::C { "c" } else { "c++" };
-        let mut args = host::without(&args, &|arg| arg.role == HostRole::Standard);
-        args.extend(["-E", "-x", language].map(String::from));
-        let (program, phase) = (text(&job.host.program), Phase::Preprocess(None));
-        let step = Step { phase, program, args, inputs: Vec::new(), outputs: Vec::new() };
-        return of_step(dir, &step, &step.args);
-    }
-    // cl.exe has no option that lists its folders.
-    dir.context.searches.get(&args.join("\0"), || {
-        let lists = job.host.env.iter().filter(|(name, _)| name == "INCLUDE");
-        let of_compiler = lists.flat_map(|(_, list)| list.split_terminator(';')).map(str::to_owned);
-        let (folders, system) = (host::values(&args, HostRole::Folder), toolkit.chain(of_compiler));
-        let search = Search::new(job.checkout(), folders, system.collect(), dir.context.scratch);
-        Ok((Arc::new(search), digest_of([""])))
+    let language = if unit.language == Language::C { "c" } else { "c++" };
+    let mut args = host::without(&args, &|arg| arg.role == HostRole::Standard);
+    args.extend(["-E", "-x", language].map(String::from));
+    let (program, phase) = (text(&job.host.program), Phase::Preprocess(None));
+    let step = Step { phase, program, args, inputs: Vec::new(), outputs: Vec::new() };
+    of_step(dir, &step, &step.args)
+}
+
+fn words_of_variables(dir: &Workdir<'_>, is_wanted: &dyn Fn(&str) -> bool) -> Vec<String> {
+    let variables = dir.context.job.facts.variables.compiler_env.iter();
+    let values = variables.filter(|it| is_wanted(&it.name)).map(|it| &it.value);
+    values.flat_map(|it| words::split_typed(it, cfg!(windows)).unwrap_or_default()).collect()
+}
+
+/// The search that flags and variables ask for. cl.exe has no option that lists its folders.
+fn of_flags(dir: &Workdir<'_>, mut args: Vec<String>) -> Result<(Arc<Search>, Digest)> {
+    let job = dir.context.job;
+    args.extend(words_of_variables(dir, &|name| name.trim_matches('_') == "CL"));
+    let list = job.host.include_list().unwrap_or_default();
+    let mut folders = host::values(&args, HostRole::Folder);
+    dir.context.searches.get(&folders.join("\0"), || {
+        let full = |folder: &str| {
+            let full = absolute(job.checkout().join(folder)).ok().filter(|_| cfg!(windows));
+            full.map_or(folder.to_owned(), |full| full.to_string_lossy().into_owned())
+        };
+        let of_compiler = list.split(';').filter(|folder| !folder.is_empty()).map(full);
+        folders = folders.iter().map(|folder| full(folder)).chain(of_compiler.clone()).collect();
+        let toolkit = job.toolkit.include.iter().map(|it| it.to_string_lossy().into_owned());
+        // A project's own folder can be on the list too.
+        let of_compiler = of_compiler.filter(|folder| dir.paths.normalize(folder) == *folder);
+        let system = toolkit.chain(of_compiler).collect();
+        let search = Search::new(job.checkout(), folders, system, dir.context.scratch);
+        Ok((Arc::new(search), digest_of([dir.paths.normalize(list)])))
     })
 }
 

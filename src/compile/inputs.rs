@@ -9,6 +9,7 @@ use super::job::Unit;
 use crate::cache::{Cause, Digest, PathMap, Search, digest_of, embeds_files, names_time};
 use crate::nvcc::host::{self, HostRole};
 use crate::util::memo::lock;
+use crate::util::paths;
 
 pub struct Inputs<'a> {
     context: &'a Context<'a>,
@@ -42,7 +43,7 @@ impl<'a> Inputs<'a> {
     pub(super) fn track(&self, search: &Search, read: &[String]) {
         let context = self.context;
         let scratch = context.scratch.to_string_lossy();
-        for path in read.iter().filter(|path| !path.starts_with(&*scratch)) {
+        for path in read.iter().filter(|path| !paths::is_in(path, &scratch)) {
             if search.is_system(path) {
                 lock(context.job.watched).insert(path.clone());
                 continue;

@@ -81,10 +81,6 @@ impl Job<'_> {
         self.output == Output::Library || self.rdc || self.wrapped.is_some()
     }
 
-    pub fn is_on_windows(&self) -> bool {
-        self.facts.cargo.host.contains("windows")
-    }
-
     /// The folder that the user's relative paths start from.
     pub fn checkout(&self) -> &Path {
         &self.facts.cargo.current_dir

@@ -19,6 +19,8 @@ mod inputs;
 mod job;
 mod meter;
 mod module_id;
+mod msvc;
+mod msvc_headers;
 mod nvcc_call;
 mod observer;
 mod preprocess;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::recipe::NVCC_MACROS;
 use super::workdir::Workdir;
-use super::{assembler, command};
+use super::{assembler, command, msvc, msvc_headers};
 use crate::error::Result;
 use crate::generate::target_header::TARGET_HEADER;
 use crate::nvcc::command_line::for_host;
 use crate::nvcc::options::Role;
 use crate::nvcc::{Language, depfile, intermediates};
 use crate::plan::Output;
-use crate::util::files;
 use crate::util::process::Failure;
+use crate::util::{files, paths, text};
 
 pub const LABEL: &str = "nvcc";
 
@@ -33,6 +33,7 @@ impl<'a> Call<'a> {
         files::create_folder(&call.kept)?;
         call.add_paths()?;
         call.add_defines()?;
+        call.shorten()?;
         call.add_host_flags();
         call.args.extend(dir.unit.flags.words(&[Role::Keep, Role::KeepFolder, Role::LinkInput]));
         Ok(call)
@@ -45,7 +46,7 @@ impl<'a> Call<'a> {
             let mut nvcc = command::nvcc(job);
             nvcc.args(flags).args(more).arg("-o").arg(dir.folder.join(output)).args(&self.args);
             if job.output == Output::Library {
-                nvcc.args(assembler::flags(dir).iter().flat_map(|flag| for_host(flag, false)));
+                nvcc.args(assembler::flags(dir).iter().flat_map(|flag| for_host(flag)));
             }
             let ran = dir.run(LABEL, &[], &mut nvcc).map(|messages| self.without_aliases(messages));
             ran.map_err(|failure| {
@@ -72,7 +73,12 @@ impl<'a> Call<'a> {
         }
         let mut read = vec![unit.source.clone()];
         if unit.language != Language::Ptx {
-            let listed = depfile::prerequisites(&String::from_utf8_lossy(&files::read(&rule)?));
+            let listed = depfile::prerequisites(&text::from_tool(files::read(&rule)?));
+            if cfg!(windows) {
+                let mut read = msvc_headers::files_read(dir, listed);
+                read.retain(|path| !paths::is_in(path, &dir.folder.to_string_lossy()));
+                return Ok((messages, read));
+            }
             read.extend(listed.into_iter().filter_map(|path| self.as_the_user_spells(path)));
         }
         Ok((messages, read))
@@ -103,10 +109,20 @@ impl<'a> Call<'a> {
     /// The include folders and the source.
     fn add_paths(&mut self) -> Result<()> {
         let (job, unit) = (self.dir.context.job, self.dir.unit);
-        let windows = job.is_on_windows();
+        let windows = cfg!(windows);
+        let short = |path: &str| {
+            let (full, is_ascii) = (job.checkout().join(path), path.is_ascii());
+            if is_ascii {
+                path.to_owned()
+            } else {
+                paths::for_tools(&full).to_string_lossy().into_owned()
+            }
+        };
         self.args.push(format!("-I{}", self.dir.context.header_folder(unit.header).display()));
         let (source, mut safe_source) = (Path::new(&unit.source), unit.source.clone());
-        if !windows && !survives(source) {
+        if windows {
+            safe_source = short(&unit.source);
+        } else if !survives(source) {
             let folder = self.alias(source.parent().unwrap_or(source), "source")?;
             let name = source.file_name().map(Path::new).filter(|name| survives(name));
             safe_source = match name {
@@ -117,7 +133,10 @@ impl<'a> Call<'a> {
         }
         for (index, folder) in job.includes.iter().enumerate() {
             let safe = match (windows, survives(folder.as_ref())) {
-                (true, _) if folder.contains(',') => format!("\"{folder}\""),
+                (true, _) if folder.contains(',') => {
+                    format!("\"{}\"", short(folder).replace('\\', "/"))
+                }
+                (true, _) => short(folder),
                 (false, false) => self.alias(folder.as_ref(), &format!("include-{index}"))?,
                 _ => folder.clone(),
             };
@@ -130,6 +149,23 @@ impl<'a> Call<'a> {
             Language::Ptx => {}
         }
         self.args.push(safe_source);
+        Ok(())
+    }
+
+    /// Moves the include folders and defines into a file, if Windows could not start so long a command.
+    fn shorten(&mut self) -> Result<()> {
+        let length: usize = self.args.iter().map(|arg| arg.len() + 3).sum();
+        if cfg!(windows) && length >= msvc::LONG_COMMAND {
+            let moved =
+                self.args.extract_if(.., |arg| arg.starts_with("-I") || arg.starts_with("-D"));
+            let line = |arg: String| match arg.split_at(2) {
+                ("-I", folder) => format!("-I\"{}\"\n", folder.replace('"', "").replace('\\', "/")),
+                _ => arg + "\n",
+            };
+            let file = self.dir.folder.join("options.txt");
+            files::write(&file, moved.map(line).collect::<String>())?;
+            self.args.push(format!("--options-file={}", file.display()));
+        }
         Ok(())
     }
 
@@ -166,7 +202,7 @@ impl<'a> Call<'a> {
 
     fn add_host_flags(&mut self) {
         let (dir, job) = (self.dir, self.dir.context.job);
-        let (mut flags, windows) = (Vec::new(), job.is_on_windows());
+        let (mut flags, windows) = (Vec::new(), cfg!(windows));
         if job.output == Output::Library {
             flags.extend(
                 job.facts.cargo.debug.then(|| if windows { "/Z7" } else { "-g" }.to_owned()),
@@ -180,9 +216,7 @@ impl<'a> Call<'a> {
             format!("-ffile-prefix-map={}={}", link.display(), shown_as(original))
         };
         flags.extend(self.aliases.iter().map(map));
-        self.args.extend(
-            flags.iter().chain(&dir.unit.host_flags).flat_map(|flag| for_host(flag, windows)),
-        );
+        self.args.extend(flags.iter().chain(&dir.unit.host_flags).flat_map(|flag| for_host(flag)));
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::job::PassText;
 use super::workdir::Workdir;
-use super::{header_search, runtime_headers};
+use super::{header_search, msvc_headers, runtime_headers};
 use crate::cache::{Cause, Digest, Manifest, Run, Search, digest_of};
 use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{Phase, Step};
@@ -57,6 +57,9 @@ pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
         );
         return Err(Error::new(message).hint("remove `-P` from CXXFLAGS and the host flags"));
     }
+    if cfg!(windows) {
+        read = msvc_headers::files_read(dir, msvc_headers::files_in_markers(&text));
+    }
     pass.search.add_twins(&mut read);
     let mut normalized = dir.paths.normalize_markers(&text);
     let facts = PassText { text: &normalized, args: &pass.args, read: &read, paths: &dir.paths };
@@ -73,7 +76,11 @@ pub fn run(dir: &Workdir<'_>, step: &Step) -> Result<Digest> {
     }
     let run = Run { result: blake3::hash(&normalized), messages, read };
     if context.cache.is_on() && dir.inputs.untracked().is_none() && !context.named_file_changed() {
-        let dependence = dir.paths.dependence_of(&normalized);
+        let mut dependence = dir.paths.dependence_of(&normalized);
+        if cfg!(windows) {
+            dependence =
+                dependence.max(msvc_headers::dependence(dir, &pass.search, &pass.args, &run.read));
+        }
         pass.manifest().add(&run, dependence, pass.reads_list(&run.read), context.started);
     }
     pass.accept(run)

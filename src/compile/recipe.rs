@@ -3,11 +3,12 @@
 //! nvcc is asked with stand-ins for the user's text, which it would cut at commas and hand to a
 //! shell. The text goes straight into each step's arguments afterwards.
 
-use std::path::Path;
+use std::path::is_separator;
 
 use super::command;
 use super::context::Context;
 use super::job::{Job, Unit};
+use super::msvc;
 use crate::arch::{Gencode, Image, Target};
 use crate::error::{Error, Result};
 use crate::hints;
@@ -45,10 +46,13 @@ impl Recipe {
     /// Asks nvcc for its steps, and chooses the mode.
     pub fn ask(context: &Context<'_>, unit: &Unit) -> Result<Self> {
         let job = context.job;
-        if unit.language == Language::Ptx || job.is_on_windows() {
+        if unit.language == Language::Ptx {
             return Ok(Self { dryrun: None, single_call: true });
         }
-        let dryrun = fit(&dry_run(context, unit)?, job, unit)?;
+        let mut dryrun = fit(&dry_run(context, unit)?, job, unit)?;
+        if let Some(dryrun) = dryrun.as_mut().ok().filter(|_| cfg!(windows)) {
+            keep_debug_information_in_objects(dryrun, job)?;
+        }
         let input = job.existing(unit.flags.possible_inputs()).into_iter().next();
         let reason = match (&dryrun, unit.flags.uncacheable(), input) {
             // A C or C++ source has one step, which is all that nvcc would run.
@@ -81,19 +85,26 @@ fn dry_run(context: &Context<'_>, unit: &Unit) -> Result<String> {
     let job = context.job;
     let mut nvcc = command::nvcc(job);
     nvcc.args(["--dryrun", "--keep", "--keep-dir", "."]);
-    nvcc.args([INCLUDES, "-D", DEFINES, "-Xcompiler", HOST_FLAGS]);
+    // nvcc.exe would add the current drive.
+    let on_drive = |path: &str| path.replacen("/@", if cfg!(windows) { "C:/@" } else { "/@" }, 1);
+    nvcc.args([&on_drive(INCLUDES), "-D", DEFINES, "-Xcompiler", HOST_FLAGS]);
     if job.wrapped.is_none() {
         nvcc.args(command::unit_flags(job, unit, &known_pairs(job, unit)));
     }
-    nvcc.arg(format!("{SOURCE}{}", unit.language.extension()));
+    nvcc.arg(on_drive(SOURCE) + unit.language.extension());
     nvcc.args(["-o", &format!("./{}", command::product(job))]);
     // `--time` would write its table even in a dry run.
     nvcc.args(unit.flags.words(&[Role::Keep, Role::KeepFolder, Role::Report, Role::LinkInput]));
-    context.probe(&mut nvcc).map_err(|failure| {
+    let mut text = context.probe(&mut nvcc).map_err(|failure| {
         let error = Error::new(format!("nvcc refuses the flags of `{}`", unit.source));
         let error = error.detail("flags", truncate(&unit.flags.words(&[]).join(" ")));
         hints::explain(error, job.toolkit, &failure)
-    })
+    })?;
+    if cfg!(windows) {
+        text = msvc::without_echo(&text, "").replace(r"C:\@cubuild-source\unit.", SOURCE);
+        text = text.replace("C:/@cubuild-", "/@cubuild-");
+    }
+    Ok(text)
 }
 
 /// The inner error is what was not understood.
@@ -102,6 +113,9 @@ fn fit(text: &str, job: &Job<'_>, unit: &Unit) -> Result<Result<Dryrun, String>>
         Ok(dryrun) => dryrun,
         Err(line) => return Ok(Err(line)),
     };
+    if cfg!(windows) && job.host.include_list().is_none() {
+        return Ok(Err("nvcc alone knows the folders of cl.exe's headers".to_owned()));
+    }
     let fitted = match unit.language {
         Language::Cuda if job.wrapped.is_some() => add_included_inputs(&mut dryrun),
         Language::Cuda => fit_cuda(&mut dryrun, job, unit)?,
@@ -109,6 +123,18 @@ fn fit(text: &str, job: &Job<'_>, unit: &Unit) -> Result<Result<Dryrun, String>>
     };
     let located = fitted.and_then(|()| locate_programs(&mut dryrun, job));
     Ok(located.map(|()| dryrun).ok_or_else(|| "a step is missing".to_owned()))
+}
+
+/// With `/Zi`, cl.exe writes it to a file in the current folder, which all its runs share.
+fn keep_debug_information_in_objects(dryrun: &mut Dryrun, job: &Job<'_>) -> Result<()> {
+    let args = dryrun.steps.iter_mut().flat_map(|step| &mut step.args);
+    for arg in args.filter(|arg| ["/Zi", "-Zi", "/ZI", "-ZI"].contains(&arg.as_str())) {
+        if job.wrapped.is_some() {
+            return Err(Error::new(format!("with the flag `{arg}`, nothing is cached; `/Z7` is")));
+        }
+        *arg = "/Z7".to_owned();
+    }
+    Ok(())
 }
 
 /// The pairs to ask nvcc for. One that only `CUBUILD_PTXAS` knows has its architecture stand in.
@@ -275,7 +301,9 @@ fn fit_host_source(dryrun: &mut Dryrun, job: &Job<'_>) -> Option<()> {
     *preprocess.args.iter_mut().find(|arg| *arg == "-c")? = "-E".to_owned();
     preprocess.rename(intermediates::OBJECT, intermediates::HOST_PASS);
     // Only a first header can be precompiled, and a `.gch` may be older than what was preprocessed.
-    compile.args.splice(..0, ["-include", "/dev/null"].map(String::from));
+    if !cfg!(windows) {
+        compile.args.splice(..0, ["-include", "/dev/null"].map(String::from));
+    }
     compile.inputs.clone_from(&preprocess.outputs);
     dryrun.steps.insert(0, preprocess);
     Some(())
@@ -284,11 +312,17 @@ fn fit_host_source(dryrun: &mut Dryrun, job: &Job<'_>) -> Option<()> {
 /// Keys hold each program's content, so each must be found here rather than by the system.
 fn locate_programs(dryrun: &mut Dryrun, job: &Job<'_>) -> Option<()> {
     let path = dryrun.var("PATH").unwrap_or_default().to_owned();
-    for step in dryrun.steps.iter_mut().filter(|step| !step.program.contains('/')) {
-        let folders =
-            path.split(':').map(Path::new).chain(job.toolkit.bin.iter().map(|bin| bin.as_path()));
-        let found = folders.map(|folder| folder.join(&step.program)).find(|file| file.is_file())?;
-        step.program = job.checkout().join(found).to_str()?.to_owned();
+    for step in &mut dryrun.steps {
+        if cfg!(windows) && step.program == "cl.exe" {
+            step.program = job.host.program.to_str()?.to_owned();
+        } else if cfg!(windows) && !step.program.to_lowercase().ends_with(".exe") {
+            step.program += ".exe";
+        }
+        if !step.program.contains(is_separator) {
+            let folders = std::env::split_paths(&path).chain(job.toolkit.bin.iter().cloned());
+            let found = folders.map(|it| it.join(&step.program)).find(|file| file.is_file())?;
+            step.program = job.checkout().join(found).to_str()?.to_owned();
+        }
     }
     Some(())
 }

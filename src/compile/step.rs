@@ -69,7 +69,8 @@ pub fn run(
         // Debug information and LTO code name the checkout, and may be compressed.
         let has = |start: &str| args.iter().any(|arg| arg.starts_with(start));
         let is_front_end = matches!(step.phase, Phase::FrontEnd(_));
-        let least = match (has("-gz"), dir.runs_in_checkout(step) && (is_front_end || has("-g"))) {
+        let debugs = has("-g") || cfg!(windows) && (has("/Z7") || has("-Z7"));
+        let least = match (has("-gz"), dir.runs_in_checkout(step) && (is_front_end || debugs)) {
             (true, _) => PathDependence::CheckoutAndOutDir,
             (_, true) => {
                 let checkout = dir.context.job.checkout().as_os_str().as_encoded_bytes();

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::inputs::Inputs;
 use super::job::Unit;
 use super::meter::Purpose;
+use super::msvc;
 use super::recipe::{DEFINES, HOST_FLAGS, INCLUDES, Recipe, SOURCE};
 use crate::cache::{PathDependence, PathMap};
 use crate::error::Error;
@@ -16,6 +17,7 @@ use crate::hints;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Dryrun, Phase, Step};
 use crate::util::memo::lock;
+use crate::util::paths;
 use crate::util::process::Failure;
 
 pub struct Workdir<'a> {
@@ -72,10 +74,10 @@ impl<'a> Workdir<'a> {
                 args.extend(unit.defines.iter().map(|define| format!("-D{define}")));
             } else if arg == HOST_FLAGS {
                 if compiles && job.facts.cargo.debug {
-                    args.push("-g".to_owned());
+                    args.push(if cfg!(windows) { "/Z7" } else { "-g" }.to_owned());
                 }
                 args.extend(unit.host_flags.iter().cloned());
-                if compiles {
+                if compiles && !cfg!(windows) {
                     let headers = self.context.header_folder(unit.header);
                     let own = if is_preprocessed { &self.folder } else { &headers };
                     args.push(format!("-fdebug-prefix-map={}=.", own.display()));
@@ -83,12 +85,24 @@ impl<'a> Workdir<'a> {
             } else if arg.starts_with(SOURCE) && after("--orig_src_path_name") {
                 args.push(self.identifying_path());
             } else if let Some((option, _)) = arg.split_once(SOURCE) {
-                args.push(format!("{option}{}", unit.source));
+                args.push(format!("{option}{}", self.source_for(step)));
             } else {
                 args.push(arg.clone());
             }
         }
         args
+    }
+
+    /// The source's path as `step` gets it. The wrapper must spell it as nvcc.exe does.
+    fn source_for(&self, step: &Step) -> String {
+        let source = &self.unit.source;
+        match step.phase {
+            _ if !cfg!(windows) || self.context.job.wrapped.is_none() => source.clone(),
+            Phase::Preprocess(_) | Phase::HostCompile if source.contains(['/', '\\']) => {
+                self.identifying_path()
+            }
+            _ => source.replace('\\', "/"),
+        }
     }
 
     /// The path whose checksum goes into the names of internal symbols.
@@ -100,18 +114,34 @@ impl<'a> Workdir<'a> {
         }
         // A module's names are its interface, so they are the ones that plain nvcc gives.
         let path = cargo.current_dir.join(&self.unit.source);
-        path.canonicalize().unwrap_or(path).to_string_lossy().into_owned()
+        if cfg!(windows) { std::path::absolute(&path) } else { path.canonicalize() }
+            .unwrap_or(path)
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// The command that runs `step` with `args`.
     pub fn command(&self, step: &Step, args: &[String]) -> Command {
         let mut command = Command::new(&step.program);
+        command.envs(self.context.job.host.env.iter().cloned());
         command.envs(self.dryrun().iter().flat_map(|dryrun| dryrun.env.iter().cloned()));
         if self.runs_in_checkout(step) {
             let own = |arg: &String| arg.starts_with("./unit.") && *arg != self.unit.source;
-            let placed =
-                |arg: &String| if own(arg) { self.folder.join(&arg[2..]) } else { arg.into() };
-            command.args(args.iter().map(placed)).current_dir(self.context.job.checkout());
+            let placed = |arg: &String| match own(arg) {
+                true => self.folder.join(&arg[2..]).to_string_lossy().into_owned(),
+                false => arg.clone(),
+            };
+            let mut args: Vec<String> = args.iter().map(placed).collect();
+            if cfg!(windows) && !matches!(step.phase, Phase::FrontEnd(_)) {
+                args = msvc::arguments(args, &self.folder);
+            }
+            let checkout = self.context.job.checkout();
+            let is_long = checkout.as_os_str().len() >= paths::LONG;
+            command.args(args).current_dir(if is_long {
+                paths::for_tools(checkout)
+            } else {
+                checkout.into()
+            });
         } else {
             // Relative names keep this build's folder out of what the tools write.
             command.args(args).current_dir(&self.folder);

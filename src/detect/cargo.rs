@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::reader::Reader;
 use super::variables::word_list;
 use crate::error::Result;
+use crate::util::paths;
 use crate::util::words::split_typed;
 
 /// The build's platform, profile and folders.
@@ -89,7 +90,10 @@ impl CargoFacts {
             debug: told("DEBUG").is_some_and(|debug| !matches!(&*debug, "false" | "0" | "none")),
             static_crt: told("CARGO_CFG_TARGET_FEATURE").is_some_and(|f| f.contains("crt-static")),
             jobs: jobs.unwrap_or_else(|| reader.cores()).max(1),
-            out_dir: reader.var("OUT_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from),
+            out_dir: reader
+                .var("OUT_DIR")
+                .filter(|dir| !dir.is_empty())
+                .map(|dir| paths::plain(dir.into())),
             manifest: manifest_dir.map(|folder| folder.join("Cargo.toml")),
             package: package.map(Option::unwrap_or_default).join("-"),
             links: told("CARGO_MANIFEST_LINKS"),

@@ -10,6 +10,7 @@ use super::variables::{Given, Variables, command};
 use crate::arch::Version;
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
+use crate::util::paths;
 use crate::util::text::{join, number_after};
 
 /// Programs that `CXX` may put in front of the compiler. nvcc takes one program only.
@@ -59,6 +60,11 @@ pub struct HostCompiler {
 }
 
 impl HostCompiler {
+    /// The list of cl.exe's own include folders, if it is known.
+    pub(crate) fn include_list(&self) -> Option<&str> {
+        self.env.iter().find(|(name, _)| name == "INCLUDE").map(|(_, list)| list.as_str())
+    }
+
     /// The program, and the folder that an upgrade changes and unrelated programs leave alone.
     /// The compiler is asked for that, since the program may be a script.
     pub(super) fn installation(&self, reader: &Reader<'_>) -> Vec<PathBuf> {
@@ -243,27 +249,49 @@ fn from_words(
     Ok(HostCompiler { flags: words.cloned().collect(), ..identify(reader, program, env, origin)? })
 }
 
-/// Visual Studio's variables suit only its own `cl.exe`. For another, nvcc sets them up itself, but
-/// stops if PATH leads to a different one.
+/// Visual Studio's variables suit only its own `cl.exe`. Another gets those that nvcc would set up,
+/// and comes first on PATH, or nvcc would stop.
 fn environment_for(
     reader: &Reader<'_>,
     cargo: &CargoFacts,
     program: &Path,
 ) -> Vec<(String, String)> {
-    let spelling = |path: &Path| path.to_string_lossy().replace('\\', "/").to_lowercase();
+    let is_same = |own: PathBuf| paths::is_in(&own.to_string_lossy(), &program.to_string_lossy());
     match reader.msvc(&cargo.target) {
-        None => Vec::new(),
-        Some((own, env))
-            if reader.which(&own).is_some_and(|own| spelling(&own) == spelling(program)) =>
-        {
-            env
+        Some((own, env)) if reader.which(&own).is_some_and(is_same) => {
+            with_headers(reader, program, env)
         }
-        Some(_) => {
+        None if !reader.is_windows() => Vec::new(),
+        _ => {
             let folders =
                 program.parent().map(Path::to_owned).into_iter().chain(reader.search_path());
-            vec![("PATH".to_owned(), join(folders.map(|folder| folder.display().to_string()), ";"))]
+            let path = join(folders.map(|folder| folder.display().to_string()), ";");
+            let include = headers_of_script(reader, program).map(|it| ("INCLUDE".to_owned(), it));
+            [("PATH".to_owned(), path)].into_iter().chain(include).collect()
         }
     }
+}
+
+/// `env` with the folders of cl.exe's headers. A developer prompt has them set already.
+fn with_headers(
+    reader: &Reader<'_>,
+    program: &Path,
+    mut env: Vec<(String, String)>,
+) -> Vec<(String, String)> {
+    if env.iter().all(|(name, _)| name != "INCLUDE") {
+        let include = reader.untracked("INCLUDE").or_else(|| headers_of_script(reader, program));
+        env.extend(include.map(|folders| ("INCLUDE".to_owned(), folders)));
+    }
+    env
+}
+
+/// The INCLUDE that the `vcvars64.bat` of this cl.exe sets. nvcc runs it, but not in a dry run.
+fn headers_of_script(reader: &Reader<'_>, program: &Path) -> Option<String> {
+    let scripts = program.ancestors().map(|up| up.join(r"Auxiliary\Build\vcvars64.bat"));
+    let script = scripts.into_iter().find(|script| reader.is_file(script))?;
+    let args = ["/d", "/c", "call", script.to_str()?, "&&", "set", "INCLUDE"];
+    let said = reader.run(&Probe::new("cmd.exe".as_ref(), &args)).ok()?.stdout;
+    said.lines().find_map(|line| line.strip_prefix("INCLUDE=")).map(str::to_owned)
 }
 
 fn default(reader: &Reader<'_>, cargo: &CargoFacts) -> Result<HostCompiler> {
@@ -273,6 +301,7 @@ fn default(reader: &Reader<'_>, cargo: &CargoFacts) -> Result<HostCompiler> {
                 .hint("install Visual Studio's \"Desktop development with C++\" workload")
                 .hint("build for a `-pc-windows-msvc` target")
         })?;
+        let env = with_headers(reader, &program, env);
         return identify(reader, program, env, "Visual Studio");
     }
     let cross = format!("{}-linux-gnu-g++", cargo.processor());

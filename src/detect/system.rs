@@ -13,10 +13,10 @@ use std::time::Duration;
 
 use super::machine::{FileType, Machine, Probe, ProbeOutput};
 use crate::util::files::is_plain_path;
-use crate::util::process;
 use crate::util::scratch::Scratch;
 use crate::util::sort;
 use crate::util::text;
+use crate::util::{paths, process};
 
 /// The most that is read from one file.
 const MAX_BYTES: u64 = 4 << 20;
@@ -63,10 +63,7 @@ impl Machine for System {
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        let real = fs::canonicalize(path).ok()?;
-        // nvcc cannot use Windows' verbatim form.
-        let drive_path = real.to_str().and_then(|text| text.strip_prefix(r"\\?\"));
-        Some(drive_path.filter(|rest| !rest.starts_with("UNC")).map_or(real.clone(), PathBuf::from))
+        Some(paths::for_tools(&paths::real(path)?))
     }
 
     fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
@@ -75,7 +72,7 @@ impl Machine for System {
         command.env_remove("NVCC_PREPEND_FLAGS").env_remove("NVCC_APPEND_FLAGS");
         // nvcc's device query would hide GPUs that the build should cover.
         command.env_remove("CUDA_VISIBLE_DEVICES");
-        command.env("LC_ALL", "C").env("TMPDIR", self.temp_dir());
+        process::set_temp_dir(command.env("LC_ALL", "C"), &self.temp_dir());
         let Some(file) = probe.writes else {
             return run_for(command, probe.timeout);
         };
@@ -106,18 +103,28 @@ impl Machine for System {
     }
 
     fn current_dir(&self) -> PathBuf {
-        env::current_dir().unwrap_or_default()
+        paths::plain(env::current_dir().unwrap_or_default())
     }
 
     fn temp_dir(&self) -> PathBuf {
         let usual = env::temp_dir();
-        if !cfg!(unix) {
-            return usual;
+        #[cfg(windows)]
+        {
+            // Every user can make a private folder in the last.
+            let of_system = env::var_os("SystemRoot").map(|root| Path::new(&root).join("Temp"));
+            let all = [Some(usual.clone()), crate::util::windows::short_path(&usual), of_system];
+            let fits =
+                |it: &PathBuf| is_plain_path(it) && it.as_os_str().len() < 100 && it.is_dir();
+            let fit = all.into_iter().flatten().find(fits).unwrap_or(usual);
+            fit.components().collect()
         }
-        // nvcc hands its temporary paths to a shell, and the compilers report real ones.
-        let real = |path: &Path| path.canonicalize().ok().filter(|real| is_plain_path(real));
-        let fit = real(&usual).filter(|real| usual.is_absolute() && real.is_dir());
-        fit.or_else(|| real("/tmp".as_ref())).unwrap_or_else(|| "/tmp".into())
+        #[cfg(not(windows))]
+        {
+            // nvcc hands its temporary paths to a shell, and the compilers report real ones.
+            let real = |path: &Path| path.canonicalize().ok().filter(|real| is_plain_path(real));
+            let fit = real(&usual).filter(|real| usual.is_absolute() && real.is_dir());
+            fit.or_else(|| real("/tmp".as_ref())).unwrap_or_else(|| "/tmp".into())
+        }
     }
 
     fn cores(&self) -> usize {
@@ -134,7 +141,7 @@ fn read_text(source: &mut dyn Read) -> String {
 
 fn run_for(mut command: Command, timeout: Duration) -> io::Result<ProbeOutput> {
     let ran = process::output_within(&mut command, timeout)?;
-    let [stdout, stderr] = [ran.stdout, ran.stderr].map(text::from_bytes);
+    let [stdout, stderr] = [ran.stdout, ran.stderr].map(text::from_tool);
     Ok(ProbeOutput { success: ran.status.success(), stdout, stderr })
 }
 

@@ -28,11 +28,7 @@ impl Arg {
 
     /// A flag that cubuild adds for the host compiler.
     pub fn for_host(flag: &str) -> Self {
-        Self::new(
-            Role::Forward(Tool::Host),
-            for_host(flag, cfg!(windows)).into(),
-            vec![flag.to_owned()],
-        )
+        Self::new(Role::Forward(Tool::Host), for_host(flag).into(), vec![flag.to_owned()])
     }
 
     fn new(role: Role, words: Vec<String>, values: Vec<String>) -> Self {
@@ -56,9 +52,12 @@ impl Arg {
 }
 
 /// A host compiler's flag as nvcc must be given it: it splits at commas, then asks a shell.
-pub fn for_host(flag: &str, windows: bool) -> [String; 2] {
-    let word = if windows { flag.to_owned() } else { shell_word(flag) };
-    let escaped = word.replace('\\', r"\\").replace(',', r"\,").replace('"', "\\\"");
+/// nvcc.exe knows no escapes, and passes quotes on.
+pub fn for_host(flag: &str) -> [String; 2] {
+    if cfg!(windows) {
+        return ["-Xcompiler".to_owned(), words::windows_word(flag)];
+    }
+    let escaped = shell_word(flag).replace('\\', r"\\").replace(',', r"\,").replace('"', "\\\"");
     ["-Xcompiler".to_owned(), escaped]
 }
 
@@ -133,11 +132,13 @@ pub fn parse_words(words: &[String], files: &mut OptionsFiles<'_>) -> Result<Vec
 /// nvcc parts a list at each comma outside double quotes. In paths, a backslash is no escape.
 fn items(list: &str, role: Role) -> Vec<String> {
     let is_text = matches!(role, Role::Define | Role::Undefine | Role::Forward(_));
+    let is_kept = cfg!(windows) && matches!(role, Role::Forward(_));
     let (mut items, mut item, mut is_quoted) = (Vec::new(), String::new(), false);
-    let mut chars = list.chars();
+    let mut chars = list.chars().peekable();
     while let Some(c) = chars.next() {
         is_quoted ^= c == '"';
         match c {
+            '\\' if is_kept => item.extend([Some(c), chars.next_if_eq(&'"')].into_iter().flatten()),
             '\\' if is_text => item.extend(chars.next()),
             '"' if !is_text => {}
             ',' if !is_quoted => items.push(std::mem::take(&mut item)),
@@ -151,14 +152,15 @@ fn items(list: &str, role: Role) -> Vec<String> {
 
 /// Finds the words that `tool` gets. nvcc joins the items, and a shell splits them again.
 fn forward(mut arg: Arg, tool: Tool, files: &mut OptionsFiles<'_>) -> Result<Arg> {
-    let words = words::split_typed(&arg.values.join(" "), cfg!(windows));
+    let split = if cfg!(windows) { words::split_windows } else { words::split };
+    let words = split(&arg.values.join(" "));
     let words =
         words.ok_or_else(|| Error::new(format!("a quote is not closed in `{}`", arg.text())))?;
     let before = files.paths.len();
     if tool == Tool::Host {
         arg.values = files.host_words(&words)?;
         if files.paths.len() > before {
-            arg.words = arg.values.iter().flat_map(|flag| for_host(flag, cfg!(windows))).collect();
+            arg.words = arg.values.iter().flat_map(|flag| for_host(flag)).collect();
         }
     } else {
         arg.values = tool_words(&words, files)?;
@@ -215,7 +217,7 @@ fn separate(texts: &[String]) -> Vec<String> {
         let is_one_flag = (first.contains('=') || is_folder)
             && (!next_is_flag || forwards(first.split('=').next().unwrap_or_default()));
         let splits = text.starts_with('-') && text != first && !is_one_flag && !is_value;
-        match words::split(text).filter(|_| splits) {
+        match words::split_typed(text, cfg!(windows)).filter(|_| splits) {
             Some(parts) => separated.extend(parts),
             None if text.is_empty() && !is_value => {}
             None => separated.push(text.to_owned()),

@@ -94,6 +94,7 @@ fn intermediate(arg: &str) -> Option<&str> {
 /// Splits nvcc's text into its commands' words, and a dry run that has all but the steps.
 /// The error is a command that only a shell could run.
 pub fn commands(text: &str) -> Result<(Vec<Vec<String>>, Dryrun), String> {
+    let windows = text.contains("#$ _WIN_PLATFORM_=");
     let (mut commands, mut dryrun) = (Vec::new(), Dryrun::default());
     for line in text.lines() {
         let Some(command) = line.strip_prefix("#$ ") else {
@@ -103,7 +104,8 @@ pub fn commands(text: &str) -> Result<(Vec<Vec<String>>, Dryrun), String> {
         let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         match command.split_once('=').filter(|(name, _)| is_name(name)) {
             Some((name, value)) => dryrun.env.push((name.to_owned(), value.to_owned())),
-            None if command.starts_with("rm ") => {}
+            None if command.starts_with("rm ") || command.starts_with("erase ") => {}
+            None if windows => commands.push(windows_command(command).ok_or(command)?),
             None => {
                 let words = words::split_simple_command(command).filter(|words| !words.is_empty());
                 commands.push(words.ok_or(command)?);
@@ -111,6 +113,29 @@ pub fn commands(text: &str) -> Result<(Vec<Vec<String>>, Dryrun), String> {
         }
     }
     Ok((commands, dryrun))
+}
+
+/// A command of nvcc.exe's in the form that nvcc gives on Linux: the output follows `-o`, and
+/// intermediate files are `./NAME`.
+fn windows_command(line: &str) -> Option<Vec<String>> {
+    // cmd.exe takes off an outer pair of quotes.
+    let inner = line.trim_end().strip_prefix("\"\"").and_then(|rest| rest.strip_suffix('"'));
+    let mut words = words::split_windows(&inner.map_or(line.to_owned(), |it| format!("\"{it}")))?;
+    let variable = words.first()?.strip_prefix('%').and_then(|rest| rest.split_once("%\\"));
+    words[0] = variable.map_or(words[0].clone(), |(name, rest)| format!("${name}/{rest}"));
+    let mut output = None;
+    if let Some(place) = words.iter().position(|word| word == ">") {
+        output = Some(words.get(place + 1)?.clone());
+        words.drain(place..place + 2);
+    } else if let Some(place) = words.iter().position(|word| word.starts_with("-Fo")) {
+        output = Some(words.remove(place).split_off("-Fo".len()));
+    }
+    for word in words.iter_mut().filter(|word| word.ends_with(".cudafe1.cpp")) {
+        *word = word.rsplit_once('\\').map_or(word.clone(), |(_, name)| format!("./{name}"));
+    }
+    words.extend(output.into_iter().flat_map(|output| ["-o".to_owned(), output]));
+    let needs_more = |word: &String| word.starts_with(['@', '>', '<', '|', '&']);
+    (!words.iter().any(needs_more)).then_some(words)
 }
 
 impl Dryrun {

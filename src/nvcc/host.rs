@@ -59,6 +59,38 @@ const WITHOUT_VALUE: [(HostRole, &str); 3] = [
 const SIDE_FILES: &str =
     "--coverage -ftest-coverage -save-temps --save-temps -ftime-trace -fstack-usage -fdump-";
 
+/// cl.exe's options, which start with `/` or `-`. A `:` at the end means an attached value, and a
+/// `*` one that may be the next word.
+const OF_MSVC: [(HostRole, &str); 7] = [
+    (HostRole::Folder, "I* external:I*"),
+    (HostRole::Forced, "FI*"),
+    (HostRole::Macro, "D* U*"),
+    (HostRole::Standard, "std::"),
+    (HostRole::Output, "E EP P Zs Fo: Fi:"),
+    // Precompiled headers, modules, and folders in variables.
+    (HostRole::Untracked, "Yu: Yc: reference: headerUnit: ifc: external:env: sourceDependencies:"),
+    (HostRole::SideFiles, "FA: Fa: FR: Fr: doc:"),
+];
+
+fn classify_msvc(word: &str) -> (HostRole, &str, Option<&str>) {
+    let name = word.strip_prefix(['/', '-']).unwrap_or_default();
+    for (role, options) in OF_MSVC {
+        for option in options.split(' ') {
+            let start = option.strip_suffix([':', '*']);
+            if let Some(value) =
+                start.map_or((name == option).then_some(""), |it| name.strip_prefix(it))
+            {
+                let is_apart = value.is_empty() && option.ends_with('*');
+                return (role, &word[..word.len() - value.len()], (!is_apart).then_some(value));
+            }
+        }
+    }
+    // It is meant for gcc, and nvcc is told instead.
+    let standard =
+        word.strip_prefix("-std=").map(|value| (HostRole::Standard, "-std", Some(value)));
+    standard.unwrap_or((HostRole::Plain, word, Some("")))
+}
+
 /// Words that are no flags, such as a source, are `Plain`.
 pub fn parse(mut words: &[String]) -> Vec<HostArg<'_>> {
     let mut args = Vec::new();
@@ -80,13 +112,17 @@ pub fn parse(mut words: &[String]) -> Vec<HostArg<'_>> {
 
 /// The value is `None` where it is the next word.
 fn classify(word: &str) -> (HostRole, &str, Option<&str>) {
+    // nvcc's own spellings of these stand among the host compiler's.
+    if cfg!(windows) && !["-o", "-include", "-isystem"].contains(&word) {
+        return classify_msvc(word);
+    }
     for (role, options) in WITHOUT_VALUE {
         if options.split(' ').any(|option| option == word) {
             return (role, word, Some(""));
         }
     }
     // Elsewhere, `/Include/a.c` is a path.
-    let is_flag = word.starts_with('-') || cfg!(windows) || word.contains('\\');
+    let is_flag = word.starts_with('-') || word.contains('\\');
     for (role, options) in WITH_VALUE.iter().filter(|_| is_flag) {
         if let Some(option) = options.split(' ').find(|option| word.starts_with(option)) {
             let value = Some(&word[option.len()..]).filter(|value| !value.is_empty());
@@ -127,6 +163,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn cl_exe_has_its_own_options() {
+        for (word, role, value) in [
+            ("-MD", HostRole::Plain, Some("")),
+            ("/EHsc", HostRole::Plain, Some("")),
+            ("-E", HostRole::Output, Some("")),
+            ("-FI", HostRole::Forced, None),
+            (r"/external:IC:\a", HostRole::Folder, Some(r"C:\a")),
+            ("/std:c++20", HostRole::Standard, Some("c++20")),
+            ("/Yuall.h", HostRole::Untracked, Some("all.h")),
+        ] {
+            assert_eq!((classify_msvc(word).0, classify_msvc(word).2), (role, value), "{word}");
+        }
+    }
+
+    #[test]
+    #[cfg(not(windows))]
     fn values_are_found_attached_or_apart_and_never_read_as_flags() {
         let line = "-Ia -isystem b -include-pch p -include c -Wa,-g,@r -Xlinker -E -D -S -fplugin=x.so -MMD";
         let words: Vec<String> = line.split(' ').map(str::to_owned).collect();

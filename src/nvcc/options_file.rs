@@ -44,6 +44,9 @@ impl<'a> OptionsFiles<'a> {
     /// The words of a file for one of NVIDIA's tools. Only double quotes group, and a quote that is
     /// to reach the tool is written `\\\"`.
     pub(super) fn nvidia_words(&mut self, path: &str) -> Result<Vec<String>> {
+        if cfg!(windows) {
+            return words::split_windows(&self.text(path)?).ok_or_else(|| unclosed(path));
+        }
         let text = self.text(path)?.replace("\\'", "'");
         let words = words::split(&protect_apostrophes(&text)).ok_or_else(|| unclosed(path))?;
         let unquoted = |word: &String| {
@@ -66,7 +69,8 @@ impl<'a> OptionsFiles<'a> {
                 expanded.push(flag.clone());
                 continue;
             };
-            let words = words::split_typed(&self.text(path)?, cfg!(windows));
+            let split = if cfg!(windows) { words::split_windows } else { words::split };
+            let words = split(&self.text(path)?);
             expanded.extend(self.host_words(&words.ok_or_else(|| unclosed(path))?)?);
         }
         Ok(expanded)

@@ -39,6 +39,10 @@ pub struct Audit {
 impl Audit {
     pub(crate) fn of(archive: &Archive<'_>, cache: &Cache) -> Self {
         let Archive { members, host, cargo, .. } = archive;
+        // Visual Studio has no `nm`, and its linker reports a name that is defined twice.
+        if host.family == Family::Msvc {
+            return Self::default();
+        }
         let linker = cargo.linker.as_ref().map(|linker| (linker, Stamp::describe(linker)));
         let settings = (members, &host.program, &host.flags, linker, &cargo.cxx_library);
         let own = format!("audit {} {settings:?}", env!("CUBUILD_SOURCE_DIGEST"));
@@ -74,9 +78,6 @@ impl Audit {
 
 /// The fields of an [`Audit`] and whether they can be cached, or why there are none.
 fn read(archive: &Archive<'_>) -> Result<([String; 6], bool), &'static str> {
-    if archive.host.family == Family::Msvc {
-        return Err("that is not done for MSVC's objects");
-    }
     let (nm, listing) =
         Nm::open(archive.host, archive.path).ok_or("no `nm` reads it; install binutils")?;
     let sources: HashMap<&str, &str> = archive.members.iter().copied().collect();

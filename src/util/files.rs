@@ -61,17 +61,31 @@ pub fn publish(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// Replaces a file in one step.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let partial = path.with_file_name(format!(".{}.partial", unique_name()));
-    fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path)).inspect_err(|_| {
+    fs::write(&partial, bytes).and_then(|()| rename(&partial, path)).inspect_err(|_| {
         let _ = fs::remove_file(&partial);
     })
 }
 
-/// Makes a symbolic link. Windows reserves those for administrators, and nothing there needs one.
+/// Windows can refuse while another program reads either file, as a virus scanner does.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    for pause in (0..9).filter(|_| cfg!(windows)) {
+        match fs::rename(from, to) {
+            Err(cause) if matches!(cause.raw_os_error(), Some(5 | 32)) => {
+                std::thread::sleep(std::time::Duration::from_millis(1 << pause));
+            }
+            renamed => return renamed,
+        }
+    }
+    fs::rename(from, to)
+}
+
+/// Makes a symbolic link. Windows reserves those for administrators, so there a file gets a second
+/// name, or on another volume a copy.
 pub fn link(target: &Path, link: &Path) -> Result<()> {
     #[cfg(unix)]
     let made = std::os::unix::fs::symlink(target, link);
     #[cfg(not(unix))]
-    let made = fs::hard_link(target, link);
+    let made = fs::hard_link(target, link).or_else(|_| fs::copy(target, link).map(drop));
     made.map_err(|cause| Error::io("create", link, &cause))
 }
 
@@ -109,7 +123,10 @@ pub fn claim_private_folder(folder: &Path, mine: &Path) -> io::Result<()> {
 
 /// Whether `path` survives nvcc, which splits at commas and hands the rest to a shell.
 pub fn is_plain_path(path: &Path) -> bool {
-    let plain = |c: char| c.is_alphanumeric() || "/._-+@~:".contains(c);
+    let plain = |c: char| match cfg!(windows) {
+        true => c.is_ascii_alphanumeric() || r"/\._-~:".contains(c),
+        false => c.is_alphanumeric() || "/._-+@~:".contains(c),
+    };
     path.to_str().is_some_and(|text| text.chars().all(plain))
 }
 

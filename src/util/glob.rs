@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
+use super::paths::without_verbatim;
+
 /// `name` with `/` for every separator, and with no `.` or `..` that can be left out.
+/// On Windows it is in lower case.
 pub fn plain_path(name: &str) -> String {
+    let name = if cfg!(windows) { &without_verbatim(name).to_lowercase() } else { name };
     let slashed = if name.contains('\\') { &name.replace('\\', "/") } else { name };
     let mut parts: Vec<&str> = vec![""];
     for part in slashed.split('/') {

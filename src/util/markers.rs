@@ -40,7 +40,7 @@ impl<'a> Marker<'a> {
     }
 
     pub fn path(&self) -> String {
-        String::from_utf8_lossy(&unescaped(self.escaped_path())).into_owned()
+        super::text::from_tool(unescaped(self.escaped_path()))
     }
 
     /// `1` enters a file, `2` returns to one, and `3` marks a system header. `#line` has no flags.

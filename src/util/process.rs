@@ -1,11 +1,12 @@
 //! Runs one tool to its end.
 
 use std::io::{self, Read};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::text::{join, shell_word};
+use super::text::{from_tool, join, shell_word};
 use crate::error::Error;
 
 /// The most that is kept of each stream of a probe.
@@ -33,6 +34,12 @@ impl Failure {
         }
         .output(&self.output)
     }
+}
+
+/// Has a tool keep its temporary files in `folder`.
+pub fn set_temp_dir<'a>(command: &'a mut Command, folder: &Path) -> &'a mut Command {
+    let names: &[&str] = if cfg!(windows) { &["TMP", "TEMP"] } else { &["TMPDIR"] };
+    command.envs(names.iter().map(|name| (name, folder)))
 }
 
 /// Returns all that the tool printed.
@@ -91,7 +98,7 @@ pub fn judge(command: &Command, ran: io::Result<Output>) -> Result<String, Failu
     let code = ran.as_ref().ok().and_then(|ran| ran.status.code());
     let (ending, output) = match ran {
         Ok(ran) => {
-            let output = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
+            let output = from_tool([ran.stdout, ran.stderr].concat());
             if ran.status.success() {
                 return Ok(output);
             }

@@ -27,6 +27,16 @@ pub fn from_bytes(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
 }
 
+/// What a tool printed. On Windows that is in UTF-8 or in the code page, and has CRLF.
+pub fn from_tool(bytes: Vec<u8>) -> String {
+    #[cfg(windows)]
+    return String::from_utf8(bytes)
+        .unwrap_or_else(|bad| super::windows::from_code_page(bad.as_bytes()))
+        .replace("\r\n", "\n");
+    #[cfg(not(windows))]
+    from_bytes(bytes)
+}
+
 /// A user's text as one short line that is safe to print.
 pub fn truncate(text: &str) -> String {
     const MAX_CHARS: usize = 200;

@@ -56,6 +56,39 @@ pub fn split_typed(line: &str, windows: bool) -> Option<Vec<String>> {
     if windows { split(&line.replace('\\', r"\\")) } else { split(line) }
 }
 
+/// The words that a Windows program makes of `line`: a backslash escapes only before a quote.
+pub fn split_windows(line: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut is_quoted, mut slashes) = (Vec::new(), None::<String>, false, 0);
+    for c in line.chars() {
+        match c {
+            '"' => {
+                let word = word.get_or_insert_default();
+                word.truncate(word.len() - slashes + slashes / 2);
+                if slashes % 2 == 1 { word.push('"') } else { is_quoted ^= true }
+            }
+            _ if c.is_ascii_whitespace() && !is_quoted => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(c),
+        }
+        slashes = if c == '\\' { slashes + 1 } else { 0 };
+    }
+    words.extend(word);
+    (!is_quoted).then_some(words)
+}
+
+/// `text` as one such word. Backslashes at its end follow the quote, as nvcc.exe needs.
+pub fn windows_word(text: &str) -> String {
+    if !text.is_empty() && !text.contains([' ', '\t', '"', ',']) {
+        return text.to_owned();
+    }
+    let (start, mut word, mut slashes) = (text.trim_end_matches('\\'), String::from('"'), 0);
+    for c in start.chars() {
+        word += &"\\".repeat(if c == '"' { slashes + 1 } else { 0 });
+        word.push(c);
+        slashes = if c == '\\' { slashes + 1 } else { 0 };
+    }
+    format!("{word}\"{}", &text[start.len()..])
+}
+
 /// Splits at white space outside double quotes and keeps the quotes, as nvcc reads its variables.
 pub fn split_keeping_quotes(line: &str) -> Vec<String> {
     let mut is_quoted = false;
@@ -93,6 +126,8 @@ mod tests {
         let alphabet = ['a', ' ', '\'', '"', '\\', '$', '\n', 'é'];
         for _ in 0..2000 {
             let word: String = (0..rng.usize(..6)).map(|_| rng.choice(alphabet).unwrap()).collect();
+            let line = word.replace('\n', " ");
+            assert_eq!(split_windows(&windows_word(&line)).unwrap(), [line]);
             assert_eq!(split(&shell_word(&word)).unwrap(), [word]);
         }
     }

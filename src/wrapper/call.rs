@@ -103,7 +103,8 @@ impl Call {
     /// Whether it is one of the builds by which CMake learns of the compiler.
     pub fn is_cmakes_probe(&self) -> bool {
         let marks = ["CMakeCUDA", "/CMakeScratch/", "/CMakeTmp/", "__cmake_"];
-        self.inputs().iter().any(|path| marks.iter().any(|mark| path.contains(mark)))
+        let mut paths = self.inputs().into_iter().map(|path| path.replace('\\', "/"));
+        paths.any(|path| marks.iter().any(|mark| path.contains(mark)))
     }
 
     /// Whether its device code still needs a device link.

@@ -1,7 +1,7 @@
 //! The make rule that `-MD` and `-MMD` ask for.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use super::call::Call;
 use crate::compile::Compilation;
@@ -32,7 +32,8 @@ pub fn of(call: &Call, source: &Compilation<'_>, output: &Path) -> Option<(PathB
     }
     let output = output.to_string_lossy();
     let target = call.value("dependency-target-name").unwrap_or(&output);
-    let files: Vec<String> = files.iter().map(|path| path.replace(' ', "\\ ")).collect();
+    let word = |path: &String| path.replace(MAIN_SEPARATOR, "/").replace(' ', "\\ ");
+    let files: Vec<String> = files.iter().map(word).collect();
     let mut rule = format!("{target} : {}\n", join(&files, " \\\n    "));
     if call.has("generate-dependency-targets") {
         rule.extend(files.iter().skip(1).map(|header| format!("\n{header}:\n")));

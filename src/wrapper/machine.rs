@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::setup::Setup;
 use crate::detect::{FileType, IN_STEP_VARIABLE, Machine, Probe, ProbeOutput, System};
 
 /// Implements the rest of [`Machine`] by asking the real one.
@@ -43,10 +44,19 @@ macro_rules! as_the_system {
     };
 }
 
-/// Whether `program` is a link to the `cubuild` command, as a masquerading `nvcc` is.
+/// Whether `program` is a link to the `cubuild` command, as a masquerading `nvcc` is. On Windows
+/// that is a copy.
 pub fn is_cubuild(program: &Path) -> bool {
-    let real = program.canonicalize().ok();
-    real.is_some_and(|real| real.file_stem() == Some(OsStr::new("cubuild")))
+    let Ok(real) = program.canonicalize() else { return false };
+    let is_copy = || {
+        let own = std::env::current_exe().and_then(|own| own.canonicalize());
+        own.is_ok_and(|own| own == real) && matches!(Setup::beside(program), Ok(None))
+    };
+    real.file_stem() == Some(OsStr::new("cubuild")) || cfg!(windows) && is_copy()
+}
+
+fn is_named(program: &Path, name: &str) -> bool {
+    program.ends_with(name) || cfg!(windows) && program.ends_with(format!("{name}.exe"))
 }
 
 /// For choosing a toolkit, where the wrapper itself must not be taken for one.
@@ -65,7 +75,7 @@ impl Machine for ForToolkit {
     }
 
     fn file_type(&self, path: &Path) -> Option<FileType> {
-        System.file_type(path).filter(|_| !path.ends_with("nvcc") || !is_cubuild(path))
+        System.file_type(path).filter(|_| !is_named(path, "nvcc") || !is_cubuild(path))
     }
 
     fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
@@ -91,7 +101,9 @@ impl Machine for ForCall<'_> {
             "CUBUILD_NVCC" => Some(self.nvcc.into()),
             "NVCC_CCBIN" => {
                 let named = self.host_compiler.map(OsString::from).or_else(|| System.var(name));
-                named.filter(|name| !name.is_empty()).or_else(|| Some("gcc".into()))
+                named
+                    .filter(|name| !name.is_empty())
+                    .or_else(|| Some(if cfg!(windows) { "cl.exe" } else { "gcc" }.into()))
             }
             "CUBUILD_ARCHS" | "CUBUILD_HOME" | "CUBUILD_CACHE" | "CUBUILD_CACHE_SIZE"
             | "CUBUILD_STEPS" | "CUBUILD_MEMORY" | "CUBUILD_JOBS" | "CUBUILD_FAST"
@@ -110,7 +122,7 @@ impl Machine for ForCall<'_> {
     /// Each call pays for detection, so what only serves a plan or Cargo is not asked. A tool's
     /// release is in its content, which keys hold, unless the tool is a script.
     fn run(&self, probe: &Probe<'_>) -> io::Result<ProbeOutput> {
-        let is_stage = probe.program.ends_with("cicc") || probe.program.ends_with("ptxas");
+        let is_stage = is_named(probe.program, "cicc") || is_named(probe.program, "ptxas");
         let is_no_script = || probe.program.metadata().is_ok_and(|file| file.len() > 1 << 20);
         let asks_folder = probe.args.iter().any(|arg| arg.starts_with("-print-"));
         match !self.plans && (asks_folder || is_stage && is_no_script()) {

@@ -59,7 +59,9 @@ pub fn run(nvcc: &Path, args: &[OsString]) -> Result<Outcome> {
             false => nvcc.args(args),
         };
         // A wheel's nvcc looks for its libraries in a folder that the wheel lacks.
-        if let Some((_, root)) = setup.as_ref().filter(|_| call.makes() == Makes::Link) {
+        if let Some((_, root)) =
+            setup.as_ref().filter(|_| call.makes() == Makes::Link && !cfg!(windows))
+        {
             nvcc.arg(format!("-L{}", root.join(Setup::FOR_LINKERS).display()));
         }
         nvcc

@@ -8,7 +8,7 @@ use super::call::{Call, Makes, long_name};
 use super::machine::ForCall;
 use super::observer::{Collector, Failed, Made};
 use super::{depfile, file_names, paths};
-use crate::compile::{self, Job, Unit, Wrapped};
+use crate::compile::{self, Job, PassText, Unit, Wrapped};
 use crate::detect::{self, Facts, Given, Machine, System};
 use crate::error::{Error, Result};
 use crate::nvcc::command_line::Arg;
@@ -49,10 +49,12 @@ pub fn run(nvcc: &Path, call: &Call, outputs: &[PathBuf]) -> Result<Ended> {
     // Relocatable code has the id in global symbols, where two sources must never share one.
     let mut needs_own_id = call.is_relocatable();
     let mut ran = false;
+    // cl.exe spells a folder in several ways, so a name that is hidden could not be restored.
+    let can_hide_file_names: fn(&PassText<'_>) -> bool =
+        |pass| !cfg!(windows) && file_names::can_hide(pass);
     loop {
         let paths = paths::of(&units, &facts.cargo, toolkit);
-        let wrapped =
-            Wrapped { product, paths, needs_own_id, can_hide_file_names: file_names::can_hide };
+        let wrapped = Wrapped { product, paths, needs_own_id, can_hide_file_names };
         let job = Job {
             host_inputs: Vec::new(),
             facts: &facts,
@@ -160,9 +162,6 @@ fn check_output(path: &Path) -> Result<()> {
 fn facts(nvcc: &Path, call: &Call) -> Result<Facts> {
     let machine = ForCall { nvcc, host_compiler: call.value("compiler-bindir"), plans: false };
     let mut facts = Facts::begin(&machine)?;
-    if machine.is_windows() {
-        return Err(Error::new("on Windows, nvcc runs its own steps"));
-    }
     if !facts.variables.steps {
         return Err(Error::new("CUBUILD_STEPS is off"));
     }
@@ -202,6 +201,7 @@ fn deliver(made: Vec<Made>, outputs: &[PathBuf]) -> Result<String> {
 pub fn outputs(call: &Call, members: &Path) -> Result<Vec<PathBuf>> {
     let (makes, sources) = (call.makes(), call.sources());
     let extension = makes.steps().and_then(|(_, product)| product.strip_prefix("unit."));
+    let extension = extension.map(|it| if cfg!(windows) && it == "o" { "obj" } else { it });
     let is_one = sources.len() == 1;
     let is_clear = match makes {
         Makes::Archive => !depfile::OPTIONS.iter().any(|option| call.has(option)),
@@ -222,7 +222,7 @@ pub fn outputs(call: &Call, members: &Path) -> Result<Vec<PathBuf>> {
         Makes::Archive => {
             let stem = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
             let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            members.join(format!("{number}_{stem}.o"))
+            members.join(format!("{number}_{stem}.{extension}"))
         }
         _ => call.output_of(source, extension),
     };

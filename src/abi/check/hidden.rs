@@ -11,12 +11,14 @@ use crate::util::sort;
 use crate::util::text::truncate;
 
 /// Errors that quote the unknown name, with how many quoted texts come before it.
-const QUOTING: [(&str, usize); 5] = [
+const QUOTING: [(&str, usize); 7] = [
     (" has no member ", 1),
     (" is undefined", 0),
     (" was not declared", 0),
     (" has not been declared", 0),
     (" is not a member of ", 0),
+    (" undeclared identifier", 0),
+    (": identifier not found", 0),
 ];
 /// Errors that an unknown name can cause, and that leave it to be found on the line.
 const VAGUE: [&str; 8] = [

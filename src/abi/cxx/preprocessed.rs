@@ -135,7 +135,7 @@ impl<'a> Preprocessed<'a> {
         // A false alarm costs only a further question.
         let aligns_alias = |range: &Range<usize>| {
             let text = &self.text[range.clone()];
-            text.match_indices("aligned").any(|(at, word)| {
+            text.match_indices(if cfg!(windows) { "align" } else { "aligned" }).any(|(at, word)| {
                 let start = || text[..at].rsplit([';', '{', '}']).next().unwrap_or_default();
                 text[at + word.len()..].trim_start_matches(['_', ' ']).starts_with('(')
                     && (start().contains("typedef") && !start().contains("struct")
@@ -203,9 +203,9 @@ const SYSTEM_FOLDERS: [&str; 10] = [
     "/lib/clang/",
     "-linux-gnu/include/",
     "-glibc-",
-    "/Microsoft Visual Studio/",
-    "/MSVC/",
-    "/Windows Kits/",
+    "/microsoft visual studio/",
+    "/msvc/",
+    "/windows kits/",
 ];
 
 fn mark_own(files: &mut [File]) {
@@ -217,6 +217,7 @@ fn mark_own(files: &mut [File]) {
     }
     for (index, (file, path)) in files.iter_mut().zip(&paths).enumerate() {
         let is_system = || {
+            let path = if path.contains(':') { &path.to_lowercase() } else { path };
             file.name.starts_with('<')
                 || file.origin == Origin::System
                     && SYSTEM_FOLDERS.iter().any(|folder| path.contains(folder))

@@ -43,7 +43,7 @@ pub fn unconfirmed(
             let (own, mut test) = (format!("cubuild_t{id}"), String::new());
             let _ = write!(
                 test,
-                "sizeof({own}) == {} && __alignof__({own}) == {}",
+                "sizeof({own}) == {} && __alignof({own}) == {}",
                 layout.size, layout.align
             );
             if !is_toolkit_type(name) {

@@ -105,6 +105,13 @@ impl<'a> Probe<'a> {
             || (0..outline.tokens.len()).any(is_odd)
     }
 
+    /// Whether a class of the project's has a base. MSVC gives a second empty one room, and the
+    /// front end does not.
+    pub fn has_bases(&self) -> bool {
+        let mut classes = self.outline.items.iter().filter(|item| item.is_class());
+        classes.any(|class| class.signature().any(|at| self.outline.text(at) == ":"))
+    }
+
     /// Every function, for a compiler that gave no answers.
     pub fn refuse_all(&self, reason: &str) -> Signatures {
         let refused = self.functions.iter().map(|each| (each.name.clone(), reason.to_owned()));

@@ -114,11 +114,16 @@ impl<'a> Parser<'a> {
         Some(end)
     }
 
-    fn attributes(&mut self, attributes: &mut String) -> Option<()> {
-        while matches!(self.token, "__attribute__" | "__declspec") {
+    pub fn attributes(&mut self, attributes: &mut String) -> Option<()> {
+        while matches!(self.token, "__attribute__" | "__declspec" | "__align__") {
             let start = self.end - self.advance().len();
             self.eat("(");
-            attributes.extend([&self.text[start..self.skip_parentheses()?], " "]);
+            let text = &self.text[start..self.skip_parentheses()?];
+            // On Windows the lowered C has CUDA's macro.
+            match text.strip_prefix("__align__") {
+                Some(value) => attributes.extend(["__declspec(align", value, ") "]),
+                None => attributes.extend([text, " "]),
+            }
         }
         Some(())
     }
@@ -148,10 +153,11 @@ impl<'a> Parser<'a> {
                     _,
                 ) => {}
                 ("struct" | "union" | "enum", base) => {
-                    let keyword = self.advance();
+                    let (keyword, mut first) = (self.advance(), String::new());
+                    self.attributes(&mut first)?;
                     *base = match keyword {
                         "enum" => Base::Enum(self.advance()),
-                        _ if self.token == "{" => Base::Inline(self.body(keyword)?),
+                        _ if self.token == "{" => Base::Inline(self.body(keyword, first)?),
                         _ => Base::Record(self.advance()),
                     };
                     continue;
@@ -208,9 +214,10 @@ impl<'a> Parser<'a> {
         None
     }
 
-    /// The members between braces, and the attributes after them.
-    pub fn body(&mut self, keyword: &str) -> Option<Body<'a>> {
-        let mut body = Body { is_union: keyword == "union", offset: self.end, ..Body::default() };
+    /// The members between braces, and the attributes after them. `attributes` came before.
+    pub fn body(&mut self, keyword: &str, attributes: String) -> Option<Body<'a>> {
+        let (is_union, members) = (keyword == "union", Vec::new());
+        let mut body = Body { is_union, members, attributes, offset: self.end };
         self.depth += 1;
         (self.depth < MAX_DEPTH && self.eat("{")).then_some(())?;
         while !self.eat("}") {

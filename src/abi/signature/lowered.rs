@@ -74,7 +74,9 @@ impl<'a> Lowered<'a> {
 
     fn note_type(&mut self, statement: &'a str, offset: usize) {
         let (keyword, rest) = statement.trim_ascii_start().split_once(' ').unwrap_or_default();
-        let (tag, rest) = rest.split_once(' ').unwrap_or_default();
+        let aligned = rest.strip_prefix("__align__(").and_then(|rest| rest.split_once(") "));
+        let (tag, rest) =
+            aligned.map_or(rest, |(_, rest)| rest).split_once(' ').unwrap_or_default();
         if keyword == "typedef" {
             if let Some(typedef) = Parser::at(self.text, offset).declaration() {
                 self.typedefs.entry(typedef.name).or_insert(typedef);
@@ -82,8 +84,9 @@ impl<'a> Lowered<'a> {
         } else if rest.starts_with('{') {
             self.tags.entry(tag).or_insert(offset);
             let first_member = rest.strip_prefix("{char ");
+            // On Windows, one with no alignment has a single such byte.
             self.has_aligned_empty_class |=
-                first_member.is_some_and(|it| it.starts_with(END_PADDING));
+                first_member.is_some_and(|it| it.starts_with(END_PADDING) && it.contains('['));
         }
     }
 
@@ -93,13 +96,13 @@ impl<'a> Lowered<'a> {
 
     /// A struct's or union's members.
     pub fn record(&self, tag: &str) -> Option<Body<'a>> {
-        let (keyword, mut parser) = self.after(tag)?;
-        parser.body(keyword)
+        let (keyword, attributes, mut parser) = self.after(tag)?;
+        parser.body(keyword, attributes)
     }
 
     /// An enum's names and values, and its attributes.
     pub fn enumerators(&self, tag: &str) -> Option<(Vec<(&'a str, i128)>, String)> {
-        self.after(tag)?.1.enumerators()
+        self.after(tag)?.2.enumerators()
     }
 
     /// The argument of the `#pragma pack` in force at `offset`. Empty for none.
@@ -107,10 +110,11 @@ impl<'a> Lowered<'a> {
         self.packs.range(..offset).next_back().map_or("", |(_, value)| value)
     }
 
-    fn after(&self, tag: &str) -> Option<(&'a str, Parser<'a>)> {
+    fn after(&self, tag: &str) -> Option<(&'a str, String, Parser<'a>)> {
         let mut parser = Parser::at(self.text, *self.tags.get(tag)?);
-        let keyword = parser.advance();
+        let (keyword, mut attributes) = (parser.advance(), String::new());
+        parser.attributes(&mut attributes)?;
         parser.advance();
-        Some((keyword, parser))
+        Some((keyword, attributes, parser))
     }
 }

@@ -55,7 +55,7 @@ impl<'a> Replica<'a> {
         mentions: &'a dyn Fn() -> Mentions,
         contradicted: &'a dyn Fn(&str) -> bool,
     ) -> Self {
-        let is_windows = lowered.typedefs.get("size_t").is_some_and(is_long_long);
+        let is_windows = lowered.typedefs.get("size_t").map_or(cfg!(windows), is_long_long);
         let (long, defined) = (if is_windows { 4 } else { 8 }, HashMap::new());
         Self { lowered, questions, side, mentions, contradicted, long, defined, depth: 0 }
     }
@@ -84,7 +84,8 @@ impl<'a> Replica<'a> {
     pub fn is_int128(&mut self, owner: &str, declaration: &Declaration<'a>) -> Option<bool> {
         let demangled = demangle(declaration.name);
         let is_suspect = owner.contains("128") || demangled.contains("128");
-        if !is_suspect && !(self.mentions)().int128 {
+        // Windows has none.
+        if self.long == 4 || !is_suspect && !(self.mentions)().int128 {
             return Some(false);
         }
         let (mut owner, mut name) = (owner, demangled.as_str());
@@ -144,7 +145,13 @@ impl<'a> Replica<'a> {
         let stated_offsets: Vec<Option<u64>> = body.members.iter().map(stated_offset).collect();
         let mut members = Vec::new();
         // In the lowered C an empty struct takes no room, and a further member makes up for that.
-        let is_kept = |member: &Declaration| !member.name.contains("__dummy_empty");
+        // On Windows no struct can hold one that ends in an array without a length.
+        let is_windows = self.long == 4;
+        let is_filled = is_windows && body.members.len() > 1;
+        let is_kept = |member: &Declaration| {
+            !(member.name.contains("__dummy_empty")
+                || is_filled && member.name.starts_with(END_PADDING))
+        };
         for (index, member) in body.members.iter().enumerate().filter(|(_, each)| is_kept(each)) {
             members.push(match (member.name, member.bits) {
                 // Its length is right for the device alone. Where it begins is kept as a cross-check.
@@ -171,7 +178,10 @@ impl<'a> Replica<'a> {
         let stated = stated
             .map(|layout| layout.ok_or("the compiler cannot be asked for its alignment"))
             .transpose()?;
-        let aligned = stated.map(|layout| format!("__attribute__((aligned({})))", layout.align));
+        let aligned = stated.map(|Layout { align, .. }| match is_windows {
+            true => format!("__declspec(align({align}))"),
+            false => format!("__attribute__((aligned({align})))"),
+        });
         let keyword = if body.is_union { "union" } else { "struct" };
         let head = format!("{keyword} {}{}", body.attributes, aligned.unwrap_or_default());
         self.questions.define(
@@ -234,7 +244,7 @@ impl<'a> Replica<'a> {
     /// Why the compiler of this side may lay out the original in another way than its copy.
     fn distrust(&mut self, name: &str, body: &Body<'a>, has_bit_fields: bool) -> Option<Unknown> {
         let (lowered, members, is_host) = (self.lowered, &body.members, self.side == Side::Host);
-        let is_aligned = |member: &Declaration| member.attributes.contains("aligned");
+        let is_aligned = |member: &Declaration| member.attributes.contains("align");
         let is_packed = |body: &Body| {
             body.attributes.contains("packed") || !lowered.pack_at(body.offset).is_empty()
         };
@@ -271,7 +281,7 @@ impl<'a> Replica<'a> {
                 "it is packed in two ways"
             } else {
                 // `aligned(4)` is printed as the struct's whole alignment, which `-fpack-struct` may lower.
-                body.attributes.contains("aligned").then_some(())?;
+                body.attributes.contains("align").then_some(())?;
                 self.questions
                     .number(body.offset, "alignof(Widest)".to_owned())
                     .filter(|it| *it < 16)?;
@@ -330,7 +340,7 @@ impl<'a> Replica<'a> {
         let id = typedef.offset;
         let code = self.declare("", typedef, &format!("t{id}"))?;
         self.questions.define(id, &format!("typedef {code};"));
-        if self.side == Side::Device && typedef.attributes.contains("aligned") {
+        if self.side == Side::Device && typedef.attributes.contains("align") {
             let plain = Declaration { attributes: String::new(), ..typedef.clone() };
             let code = self.declare("", &plain, &format!("plain{id}"))?;
             self.questions.define(id, &format!("typedef {code};"));

@@ -104,7 +104,7 @@ impl<'a> Resolver<'a> {
             ["_Float16"] if self.side == Side::Device => Scalar::F16,
             ["size_t" | "_ZSt6size_t" | "uintptr_t"] => Scalar::Usize,
             ["ptrdiff_t" | "_ZSt9ptrdiff_t" | "intptr_t" | "ssize_t"] => Scalar::Isize,
-            ["wchar_t"] => self
+            ["wchar_t" | "__wchar_t"] => self
                 .replica
                 .layout_of(0, "wchar_t")
                 .and_then(|it| Scalar::integer(it.size, it.size > 2))?,

@@ -13,9 +13,15 @@ use crate::process;
 /// The compiler and its arguments, if `args` name one where a subcommand would be, or if the
 /// command was started by a link named `nvcc`.
 pub fn call_in(args: &[OsString]) -> Option<(PathBuf, &[OsString])> {
-    let is_nvcc = |path: &Path| path.file_stem().is_some_and(|stem| stem == "nvcc");
+    let is_nvcc = |path: &Path| {
+        path.file_stem().is_some_and(|stem| {
+            stem == "nvcc" || cfg!(windows) && stem.eq_ignore_ascii_case("nvcc")
+        })
+    };
     if is_nvcc(args.first()?.as_ref()) {
-        return Some(("nvcc".into(), &args[1..]));
+        // On Windows, the nvcc of `exec` is a copy of this command.
+        let copy = std::env::current_exe().ok().filter(|_| cfg!(windows));
+        return Some((copy.unwrap_or_else(|| "nvcc".into()), &args[1..]));
     }
     let first = Path::new(args.get(1)?);
     let is_program =

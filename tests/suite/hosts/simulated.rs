@@ -4,9 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use cubuild::internals::detect::{Facts, FileType, Machine, Probe, ProbeOutput, System};
-use cubuild::internals::{Destination, Libraries, Options, Pipeline, plan};
-use cubuild::{Build, Cudart, Plan, Result};
-use serde_json::json;
+use cubuild::internals::{Options, Pipeline, plan};
+use cubuild::{Build, Plan, Result};
 
 use crate::support::{Sandbox, toolkit};
 
@@ -115,7 +114,7 @@ impl Machine for Simulated {
 }
 
 /// CUDA 13.0 and Visual Studio. The profile and the file names are those of NVIDIA's Windows
-/// wheels. `nvcc.exe` logs its arguments, drops those for `cl.exe`, and runs the real nvcc.
+/// wheels.
 fn windows(msvc: &str) -> Simulated {
     let machine = Simulated::new(WINDOWS, r"C:\Windows\System32;C:\Windows");
     let top = format!(r"C:\{}\v13.0\bin", CUDA.replace('/', r"\"));
@@ -123,13 +122,7 @@ fn windows(msvc: &str) -> Simulated {
         "#$ _HERE_={top}\r\n#$ INCLUDES=\"-I{top}/../include\" \"-I{top}/../include/cccl\"  \r\n\
          #$ LIBRARIES=  \"/LIBPATH:{top}/../lib/x64\"\r"
     );
-    let forward = format!(
-        "echo \"$INCLUDE: $*\" >> '{}'\nfor word; do\n  shift\n  case $skip$word in\n  \
-         -ccbin|-Xcompiler) skip=1;;\n  1*) skip=;;\n  *) set -- \"$@\" \"$word\";;\n  esac\ndone\n\
-         exec \"$real\" \"$@\"",
-        machine.sandbox.path("nvcc.log").display()
-    );
-    machine.nvcc(&format!("{CUDA}/v13.0/bin/nvcc.exe"), &profile, &forward);
+    machine.nvcc(&format!("{CUDA}/v13.0/bin/nvcc.exe"), &profile, "exit 1");
     machine.program(&format!("{CUDA}/v9.2/bin/nvcc.exe"), "exit 1");
     for file in ["include/cuda_runtime.h", "lib/x64/cudart_static.lib", "lib/x64/cuda.lib"] {
         machine.file(&format!("{CUDA}/v13.0/{file}"), "");
@@ -139,64 +132,8 @@ fn windows(msvc: &str) -> Simulated {
 
     let banner = format!("Microsoft (R) C/C++ Optimizing Compiler Version {msvc} for x64");
     machine.program("Visual Studio/cl.exe", &format!("printf '{banner}\\r\\n' >&2"));
-    machine.program("Visual Studio/lib.exe", "out=${3#/out:}; shift 3; exec ar rc \"$out\" \"$@\"");
     machine.smi("Windows/System32/nvidia-smi.exe", "\\r\\n");
     machine
-}
-
-#[test]
-#[ignore = "needs CUDA 13.0: cargo xtask test --all"]
-fn full_windows_builds_a_library_with_msvc() {
-    let machine = windows("19.44.35207");
-    let sandbox = &machine.sandbox;
-    sandbox.write(
-        "my kernels/k.cu",
-        "#include \"k.h\"\r\n__global__ void k(int *x) { *x = PICK(1, N); }\r\n",
-    );
-    sandbox.write("my headers/k.h", "#define N 1\r\n");
-    let mut build = Build::new();
-    build.file("my kernels/k.cu").include("my headers").define("PICK(a,b)", "b");
-    let make = || {
-        let (pipeline, plan) = machine.plan(&build).unwrap();
-        let made = cubuild::internals::produce(
-            &pipeline,
-            &plan,
-            "k",
-            &Destination::folder(&sandbox.path("out")),
-        )
-        .unwrap();
-        assert_eq!(made.files, [sandbox.path("out/k.lib")]);
-        (pipeline.facts.cargo, plan, sandbox.read("out/k.lib"))
-    };
-    let (cargo, plan, library) = make();
-    let report = sandbox.bare("inspect --json --gpu none out/k.lib").ok().json();
-    assert_eq!(report["images"], json!(["sm_89", "compute_89"]));
-    let log = sandbox.text("nvcc.log");
-    for expected in
-        ["from Visual Studio: -ccbin", "cl.exe", "-Xcompiler /Zc:preprocessor", "-Xcompiler /MD"]
-    {
-        assert!(log.contains(expected), "{expected}: {log}");
-    }
-    assert!(!log.contains("fPIC"), "{log}");
-
-    let others = ["cuda".to_owned()];
-    let wanted = Libraries {
-        own: Some("k"),
-        rdc: false,
-        cudart: Cudart::Static,
-        others: &others,
-        lazy: &[],
-        whole_archive: false,
-        rpath: true,
-    };
-    let lines = wanted.directives("out".as_ref(), &plan.decisions().toolkit, &cargo, &[]).unwrap();
-    let linked: Vec<&str> =
-        lines.iter().filter_map(|line| line.strip_prefix("rustc-link-lib=")).collect();
-    assert_eq!(linked, ["static=k", "dylib=cuda", "static=cudart_static"]);
-    assert!(lines.iter().any(|line| line.ends_with("v13.0/lib/x64")), "{lines:?}");
-
-    sandbox.write("my headers/k.h", "#define N 22\r\n");
-    assert_ne!(make().2, library);
 }
 
 #[test]

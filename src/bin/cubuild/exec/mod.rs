@@ -4,6 +4,7 @@ mod root;
 mod scripts;
 mod summary;
 mod variables;
+mod windows;
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
@@ -40,10 +41,6 @@ pub struct Args {
 pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
     if json {
         return Err(Error::new("`cubuild exec` prints no JSON: standard output is its command's"));
-    }
-    if cfg!(windows) {
-        return Err(Error::new("`cubuild exec` does not work on Windows")
-            .hint("`cubuild env` prints the plan as other tools' variables"));
     }
     let mut build = Build::new();
     args.cuda.iter().for_each(|range| _ = build.cuda(range));

@@ -19,7 +19,7 @@ use cubuild::internals::files::{self, Scratch};
 use cubuild::internals::wrapper::Setup;
 use cubuild::{Error, Result};
 
-use super::scripts;
+use super::{scripts, windows};
 use crate::env::stub;
 
 /// A conda or Debian toolkit shares its folders with unrelated programs and libraries.
@@ -36,9 +36,10 @@ pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf>
     let name =
         format!("{}-{}", toolkit.version(), &blake3::hash(identity.as_bytes()).to_hex()[..8]);
     let root = home.join("exec").join(name);
-    if root.to_string_lossy().contains([':', ',']) {
+    let separator = if cfg!(windows) { ';' } else { ':' };
+    if root.to_string_lossy().contains([separator, ',']) {
         return Err(Error::new(format!("PATH and nvcc's flags cannot hold `{}`", root.display()))
-            .hint("set CUBUILD_HOME to a path with no `:` or `,`"));
+            .hint(format!("set CUBUILD_HOME to a path with no `{separator}` or `,`")));
     }
     if root.to_string_lossy().contains(' ') {
         eprintln!(
@@ -47,6 +48,9 @@ pub fn provide(toolkit: &Toolkit, setup: &Setup, home: &Path) -> Result<PathBuf>
         );
     }
     setup.save(&root)?;
+    if cfg!(windows) {
+        return windows::fill(toolkit, &root, PROGRAMS).map(|()| root);
+    }
     let links = links(toolkit, &root, home);
     for folder in ["bin", "lib64", "lib64/stubs", Setup::FOR_LINKERS] {
         let is_stale = |path: &PathBuf| path.is_symlink() && !links.contains_key(path);

@@ -26,7 +26,8 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
         variables.extend(names.split(' ').map(|name| (name, value.as_ref().to_owned())));
     };
     set(ROOTS, &root);
-    set(COMPILERS, &root.join("bin/nvcc"));
+    let nvcc = Path::new("bin").join(format!("nvcc{}", std::env::consts::EXE_SUFFIX));
+    set(COMPILERS, &root.join(&nvcc));
     // A crate that uses cubuild has the steps and the cache already.
     set("CUBUILD_NVCC", &setup.nvcc);
     // ggml ignores CUDAARCHS, and its crates hand the second of these to CMake.
@@ -46,14 +47,16 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
     }
     let of_outer = ForToolkit.var(OWN).unwrap_or_default();
     let is_users = |name: &str| {
-        ForToolkit.var(name).is_some_and(|value| !value.is_empty())
+        // NVIDIA's installer for Windows sets this one for everybody.
+        !(cfg!(windows) && name == "CUDA_PATH")
+            && ForToolkit.var(name).is_some_and(|value| !value.is_empty())
             && !of_outer.to_string_lossy().split(' ').any(|own| own == name)
     };
     for name in ROOTS.split(' ').filter(|name| is_users(name)) {
         let users = PathBuf::from(ForToolkit.var(name).unwrap_or_default());
-        if users
-            .canonicalize()
-            .is_ok_and(|it| it.join("bin/nvcc").exists() && !toolkit.root.starts_with(it))
+        if ForToolkit
+            .real_path(&users)
+            .is_some_and(|it| it.join(&nvcc).exists() && !toolkit.root.starts_with(it))
         {
             eprintln!(
                 "note: {name} names another toolkit than CUDA {}; unset it, or the build may mix them",
@@ -66,13 +69,27 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
     variables.push((OWN, names.join(" ").into()));
 
     let run_path: Vec<PathBuf> = root::run_path(toolkit).into_iter().cloned().collect();
-    for (name, first, last) in [
+    let mut lists = vec![
         ("PATH", vec![root.join("bin")], Vec::new()),
         ("LIBRARY_PATH", Vec::new(), vec![root.join(Setup::FOR_LINKERS)]),
         ("CMAKE_LIBRARY_PATH", Vec::new(), vec![root.join("lib64"), root.join("lib64/stubs")]),
         ("LD_RUN_PATH", Vec::new(), run_path),
-    ] {
-        let given = ForToolkit.var(name).filter(|list| !list.is_empty());
+    ];
+    if cfg!(windows) {
+        // The wheels and the installer have different folders for the toolkit's DLLs.
+        let libraries = ["bin", r"bin\x64", r"bin\x86_64"].map(|name| toolkit.root.join(name));
+        let libraries = libraries.into_iter().filter(|folder| folder.is_dir()).collect();
+        lists = vec![
+            ("PATH", vec![root.join("bin")], libraries),
+            ("LIB", Vec::new(), toolkit.lib.clone()),
+            ("INCLUDE", Vec::new(), Vec::new()),
+        ];
+    }
+    for (name, first, last) in lists {
+        // With Visual Studio's, the command needs no developer prompt.
+        let of_compiler = toolkit.host.iter().flat_map(|host| &host.env).find(|it| it.0 == name);
+        let given = of_compiler.map(|(_, list)| list.into()).or_else(|| ForToolkit.var(name));
+        let given = given.filter(|list| !list.is_empty());
         let given = given.iter().flat_map(std::env::split_paths);
         let list = std::env::join_paths(first.into_iter().chain(given).chain(last));
         variables
