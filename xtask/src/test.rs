@@ -5,7 +5,7 @@ use crate::shell::{self, Result};
 
 /// The packages and features that are tested together, so that Cargo builds each crate once.
 /// A program that uses cust cannot start without a driver: the suite runs it on a simulated one.
-const EVERYTHING: &str = "test --workspace --exclude saxpy-cust --exclude groth16-workloads --features cubuild/cli,cubuild-groth16/bellperson --no-fail-fast";
+const EVERYTHING: &str = "test --workspace --exclude saxpy-cust --exclude groth16-workloads --exclude windows-tests --features cubuild/cli,cubuild-groth16/bellperson --no-fail-fast";
 
 pub fn run(all: bool) -> Result {
     let setup = Setup::new()?;
