@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::pipeline::Pipeline;
-use super::prebuilt::{Current, Duty, Folder};
+use super::prebuilt::{Current, Duty, Folder, variable_folders};
 use super::units;
 use crate::cargo::Directives;
-use crate::detect::{System, Variable};
+use crate::detect::{System, Variable, compiler_flags};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Plan, install_hint};
 use crate::util::packaged;
@@ -41,14 +41,20 @@ pub(super) fn choose(
     directives.watch(pipeline.settings.manifest.clone());
     let folder = Folder::of(pipeline, name)?;
     directives.watch(folder.iter().map(|folder| folder.path.clone()));
-    if pipeline.facts.variables.skip.is_some() {
+    let mode = mode(pipeline)?;
+    if let Some(variable) = pipeline.facts.variables.skip {
+        if mode == Mode::Verify && folder.is_some() {
+            let message =
+                format!("{variable} keeps the prebuilt modules of `{name}` from being verified");
+            return Err(Error::new(message).hint(format!("unset {variable} or CUBUILD_PREBUILT")));
+        }
         return Ok(Choice::Skip);
     }
     units::check_sources(pipeline)?;
-    let mode = mode(pipeline)?;
     let Some(folder) = folder.filter(|_| mode != Mode::Off) else {
         return from_source(pipeline, name, None, directives);
     };
+    pipeline.compiler_flags = compiler_flags(&System, &mut pipeline.facts)?;
     if mode == Mode::Update {
         // They are for other machines than this one.
         pipeline.request.archs.get_or_insert("portable".to_owned());
@@ -59,6 +65,7 @@ pub(super) fn choose(
     let record = folder.record();
     directives.watch(record.iter().flat_map(|record| record.inputs.paths(&folder.roots)));
     directives.watch(pipeline.flags.files.clone());
+    directives.watch(variable_folders(pipeline).into_iter().map(|(_, folder)| folder));
     let current = match record.and_then(|record| Current::open(pipeline, &folder, record)) {
         Ok(current) => current,
         Err(cause) if mode == Mode::Verify => return Err(unusable(cause).hint(UPDATE)),
@@ -71,7 +78,14 @@ pub(super) fn choose(
                 .hint("or, to package it as it is, set CUBUILD_PREBUILT=off"));
         }
         Err(cause) => {
-            return from_source(pipeline, name, Some(unusable(cause).hint(UPDATE)), directives);
+            let choice =
+                from_source(pipeline, name, Some(unusable(cause).hint(UPDATE)), directives)?;
+            // Cargo sees a missing folder arrive only if it reruns the script every time.
+            let may_arrive = !folder.path.exists() && packaged::root_of(&folder.path).is_none();
+            if may_arrive && matches!(choice, Choice::Skip) {
+                directives.extend(vec![format!("rerun-if-changed={}", folder.path.display())]);
+            }
+            return Ok(choice);
         }
     };
     pipeline.detect_gpus(&System)?;
@@ -175,9 +189,20 @@ fn with_recorded_toolkit(
     pipeline.facts.variables.lists.insert(0, list);
     let plan = settle(pipeline, directives).map_err(|error| {
         let build = &recorded.0.toolkit.nvcc.build;
-        let error = error.about(&format!("the prebuilt modules of `{name}` cannot be verified"));
-        let error = error.detail("prebuilt by", format!("nvcc {build}"));
-        if error.kind() == ErrorKind::NoToolkit { install_hint(error, release) } else { error }
+        let message =
+            format!("the prebuilt modules of `{name}` can only be verified with CUDA {release}");
+        let mut whole = Error::new(message)
+            .of_kind(error.kind())
+            .detail("prebuilt by", format!("nvcc {build}"));
+        whole = match error.detail_of("toolkit") {
+            Some(toolkit) if error.message().contains(&format!("={release}")) => {
+                whole.detail("selected", toolkit)
+            }
+            _ => whole.detail("cause", error.message()),
+        };
+        let whole =
+            if error.kind() == ErrorKind::NoToolkit { install_hint(whole, release) } else { whole };
+        error.hints().iter().fold(whole, Error::hint)
     })?;
     (recorded.0.toolkit, recorded.0.toolkit_origin) = (plan.0.toolkit, plan.0.toolkit_origin);
     Ok(recorded)

@@ -43,6 +43,8 @@ pub struct Pipeline<'a> {
     pub(super) watched: Mutex<BTreeSet<String>>,
     pub(super) given: Given,
     pub(super) flags: AllFlags,
+    /// For prebuilt modules: the variable that names the host compiler, and the flags in it.
+    pub(super) compiler_flags: (String, Vec<String>),
     /// What is known of the machine so far.
     pub facts: Facts,
     /// What the settings ask for.
@@ -70,8 +72,19 @@ impl<'a> Pipeline<'a> {
         let request = request::request(settings, output, &sources, &flags)?;
         let given =
             Given { host_compiler: request.flags.host_compiler.clone(), ..options.given.clone() };
-        let watched = Mutex::default();
-        Ok(Self { settings, sources, host_inputs, expanded, watched, given, flags, facts, request })
+        let (watched, compiler_flags) = Default::default();
+        Ok(Self {
+            settings,
+            sources,
+            host_inputs,
+            expanded,
+            watched,
+            given,
+            flags,
+            compiler_flags,
+            facts,
+            request,
+        })
     }
 
     /// Finds the GPUs, and toolkits until one suits. With `every`, it goes on to the last.

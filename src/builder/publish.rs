@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, Produced};
 use super::pipeline::Pipeline;
-use super::prebuilt::{self, Current, Duty, Folder, Fresh, Roots, Surveyor};
+use super::prebuilt::{self, Current, Duty, Folder, Fresh, Inputs, Surveyor};
 use super::{checking, experiments, host_api, interface, linking, pattern, units};
 use crate::analyze::{Analysis, Analyzer};
 use crate::compile::clangd;
@@ -42,11 +42,11 @@ pub(super) fn produce_with(
     if duty.is_some() {
         prebuilt::check_reproducible(pipeline, &job)?;
     }
-    if pipeline.settings.prebuilt.is_some() && job.output != Output::Library {
-        prebuilt::hide_paths(&mut job, &Roots::of(pipeline)?);
-    }
+    let is_shipped = pipeline.settings.prebuilt.is_some() && job.output != Output::Library;
+    let copies = if is_shipped { prebuilt::prepare(pipeline, &mut job)? } else { Vec::new() };
     let analyzer = Analyzer::new(pipeline.wanted()?);
-    let surveyor = duty.map(|duty| Surveyor::new(&analyzer, &duty.folder().roots));
+    let surveyor =
+        duty.map(|duty| Surveyor::new(&analyzer, pipeline, &duty.folder().roots)).transpose()?;
     let compiled = match &surveyor {
         Some(surveyor) => compile::compile(&job, surveyor),
         None => compile::compile(&job, &analyzer),
@@ -57,7 +57,8 @@ pub(super) fn produce_with(
         &pipeline.expanded.sources,
     )?;
     let compiled = compiled.map_err(|error| experiments::diagnose(pipeline, plan, &job, error))?;
-    publish(pipeline, plan, &job, compiled, &analyzer.take_analyses(), to, duty.zip(surveyor))
+    let inputs = surveyor.map(|surveyor| surveyor.take_inputs(&copies));
+    publish(pipeline, plan, &job, compiled, &analyzer.take_analyses(), to, duty.zip(inputs))
 }
 
 fn publish(
@@ -67,7 +68,7 @@ fn publish(
     mut compiled: Compiled,
     analyses: &[Analysis],
     to: &Destination,
-    duty: Option<(&Duty, Surveyor<'_>)>,
+    duty: Option<(&Duty, Inputs)>,
 ) -> Result<Produced> {
     let mut produced = Produced {
         misses: compiled.misses,
@@ -111,10 +112,9 @@ fn publish(
         files::publish(&path, files::read(from)?)?;
         produced.files.push(path);
     }
-    if let Some((duty, surveyor)) = duty {
+    if let Some((duty, inputs)) = duty {
         let of_parts = module.parts.iter().zip(&signatures);
         let of_parts = of_parts.filter_map(|(part, signatures)| Some((part, signatures.as_ref()?)));
-        let inputs = surveyor.take_inputs();
         let fresh =
             Fresh::gather(pipeline, duty.folder(), plan, inputs, &produced.files, of_parts)?;
         produced.messages.extend(duty.fulfil(pipeline, &fresh)?);

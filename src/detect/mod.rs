@@ -2,6 +2,7 @@
 
 mod ancestry;
 mod cargo;
+mod compiler_flags;
 pub mod components;
 mod external;
 mod facts;
@@ -25,6 +26,7 @@ mod variables;
 
 pub use ancestry::{LOG_VARIABLE, build_of, build_with_log};
 pub use cargo::CargoFacts;
+pub use compiler_flags::compiler_flags;
 pub use external::External;
 pub use facts::{Candidate, Facts};
 pub use gpu::Gpus;

@@ -79,8 +79,16 @@ impl Images {
             list.error(message)
                 .detail("prebuilt", if held.is_empty() { "nothing" } else { &images })
         };
-        let asked = stand_in::plan_with(request, facts, self.toolkit.clone())
-            .map_err(|error| refuse(error.message().to_owned(), &self.common))?;
+        let asked = stand_in::plan_with(request, facts, self.toolkit.clone()).map_err(|error| {
+            let message =
+                format!("they are from CUDA {}: {}", self.toolkit.version(), error.message());
+            let installs = error.hints().iter().filter(|hint| hint.contains("toolkit install"));
+            let whole = match error.detail_of("asked for by") {
+                Some(_) => refuse(message, &self.common),
+                None => Error::new(message),
+            };
+            installs.fold(whole, Error::hint)
+        })?;
         // A list asks for machine code, and a GPU that was found takes whatever it can load.
         let takes_ptx = list.entries == [Entry::Native];
         for ((path, wanted), held) in asked.0.files.iter().zip(&self.files) {

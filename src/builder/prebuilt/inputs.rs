@@ -8,7 +8,8 @@ use super::content::{digest, read};
 use super::roots::Roots;
 use crate::error::{Error, Result};
 
-const HEADER_EXTENSIONS: &str = "h hh hpp hxx cuh inl inc ipp tcc def cu c cc cpp";
+/// Those of the files that Cargo and cubuild write, and of a crate's other files.
+const OTHER_EXTENSIONS: &str = "rs toml orig lock md txt json fatbin cubin ptx signatures a lib";
 
 /// What the compilers read and looked for, with paths as `Roots` spells them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +26,13 @@ pub struct Inputs {
     pub closed: BTreeSet<String>,
 }
 
+/// The names that could lead to `path`: `a/b.h` and `b.h`, for `a/b.h`.
+pub fn endings(path: &str) -> Vec<String> {
+    let path = path.replace('\\', "/");
+    let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+    starts.map(|start| path[start..].to_owned()).collect()
+}
+
 /// What could be included from `folder`, apart from what builds write there.
 pub fn headers_below(base: &Path, folder: &Path) -> Vec<PathBuf> {
     let (mut headers, mut pending, mut seen) =
@@ -36,14 +44,14 @@ pub fn headers_below(base: &Path, folder: &Path) -> Vec<PathBuf> {
         }
         for entry in fs::read_dir(real).into_iter().flatten().flatten() {
             let path = folder.join(entry.file_name());
-            let is_header = |own| HEADER_EXTENSIONS.split(' ').any(|extension| own == extension);
+            let is_other = |own| OTHER_EXTENSIONS.split(' ').any(|extension| own == extension);
             if entry.file_name().to_string_lossy().starts_with('.')
                 || path.ends_with("include/cubuild")
             {
                 continue;
             } else if entry.path().is_dir() {
                 pending.push(path);
-            } else if path.extension().is_some_and(is_header) {
+            } else if !path.extension().is_some_and(is_other) {
                 headers.push(path);
             }
         }
@@ -76,6 +84,27 @@ impl Inputs {
             Some(path) => Err(refuse(&path, "is new, and lies where the preprocessor looks")),
             None => Ok(()),
         }
+    }
+
+    /// Refuses the include folders that variables add, if one holds a file that was looked for.
+    pub fn check_further(&self, folders: &[(&str, PathBuf)], roots: &Roots) -> Result<()> {
+        for (variable, folder) in folders.iter().filter(|(_, folder)| folder.is_dir()) {
+            let found = self.read.keys().chain(&self.present).flat_map(|path| endings(path));
+            let names =
+                found.filter(|name| Path::new(name).is_relative()).chain(self.names.clone());
+            let any =
+                if self.closed.is_empty() { Vec::new() } else { headers_below(folder, folder) };
+            if let Some(path) =
+                names.map(|name| folder.join(name)).chain(any).find(|it| it.is_file())
+            {
+                let message = format!(
+                    "the preprocessor could find `{}` through {variable}",
+                    roots.show(&path)
+                );
+                return Err(Error::new(message).hint(format!("take that folder out of {variable}")));
+            }
+        }
+        Ok(())
     }
 
     /// What Cargo must watch.

@@ -1,6 +1,7 @@
 //! Modules that ship in the crate, so that its users need no toolkit.
 
 mod content;
+mod environment;
 mod folder;
 mod inputs;
 mod record;
@@ -12,9 +13,10 @@ mod survey;
 mod system_headers;
 mod update;
 
+pub use environment::folders as variable_folders;
 pub use folder::Folder;
-pub use reproducible::{check as check_reproducible, hide_paths};
+pub use inputs::Inputs;
+pub use reproducible::{check as check_reproducible, prepare};
 pub use reuse::{Current, last_signatures, module_names};
-pub use roots::Roots;
 pub use survey::Surveyor;
 pub use update::{Duty, Fresh};

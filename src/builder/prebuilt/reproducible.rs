@@ -2,6 +2,8 @@
 
 use std::path::{MAIN_SEPARATOR, PathBuf};
 
+use super::content::read;
+use super::environment;
 use super::roots::Roots;
 use crate::builder::pipeline::Pipeline;
 use crate::compile::Job;
@@ -9,11 +11,38 @@ use crate::detect::{Family, Toolkit};
 use crate::error::{Error, Result};
 use crate::nvcc::Language;
 use crate::nvcc::command_line::Arg;
-use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::{Role, Tool};
+use crate::util::files;
+use crate::util::memo::lock;
+
+/// Each copy that is compiled in a source's place, and that source.
+pub type Copies = Vec<(PathBuf, PathBuf)>;
+
+/// Takes what differs between machines and checkouts out of `job`.
+pub fn prepare(pipeline: &Pipeline<'_>, job: &mut Job<'_>) -> Result<Copies> {
+    environment::drop_host_code_flags(pipeline, job);
+    hide_paths(job, &Roots::of(pipeline)?);
+    // nvcc embeds a PTX source as it is, line ends and all.
+    let (cargo, mut copies) = (&pipeline.facts.cargo, Copies::new());
+    for unit in job.units.iter_mut().filter(|unit| unit.language == Language::Ptx) {
+        let (source, Some(out_dir)) = (cargo.current_dir.join(&unit.source), &cargo.out_dir) else {
+            break;
+        };
+        let text = read(&source)?;
+        if text != files::read(&source)? {
+            let folder = out_dir.join(job.name).join("sources").join(&unit.stem);
+            let copy = folder.join(source.file_name().unwrap_or_default());
+            files::publish(&copy, text)?;
+            let original = std::mem::replace(&mut unit.source, copy.to_string_lossy().into_owned());
+            lock(job.watched).insert(original.clone());
+            copies.push((copy, original.into()));
+        }
+    }
+    Ok(copies)
+}
 
 /// Replaces the paths that `__FILE__` and the names in anonymous namespaces are made from.
-pub fn hide_paths(job: &mut Job<'_>, roots: &Roots) {
+fn hide_paths(job: &mut Job<'_>, roots: &Roots) {
     let mut folders = vec![(job.checkout().to_owned(), String::new())];
     let toolkit = toolkit_folders(job.toolkit).into_iter();
     folders.extend(toolkit.map(|folder| (folder, "/cubuild/cuda/".to_owned())));
@@ -58,11 +87,6 @@ pub fn check(pipeline: &Pipeline<'_>, job: &Job<'_>) -> Result<()> {
         if is_set {
             return refuse(name, "it changes their bytes", &format!("unset {name}"));
         }
-    }
-    let steers = |role| matches!(role, HostRole::Macro | HostRole::Folder | HostRole::Forced);
-    if let Some(arg) = host::parse(&job.host.flags).iter().find(|arg| steers(arg.role)) {
-        let what = format!("`{}` in {}", arg.words.join(" "), job.host.origin);
-        return refuse(&what, "the record would lack it", "give it to the `Build` instead");
     }
     for arg in job.units.iter().flat_map(|unit| &unit.flags.passed) {
         let what = format!("the flag `{}`", arg.text());

@@ -2,7 +2,7 @@
 
 use super::folder::{Files, Folder};
 use super::record::Record;
-use super::settings;
+use super::{environment, settings};
 use crate::abi::signature::Signatures;
 use crate::builder::pipeline::Pipeline;
 use crate::error::{Error, Result};
@@ -41,11 +41,14 @@ impl Current {
             |error| {
                 let set = settings::variables_in_force(pipeline, roots);
                 set.iter().fold(error, |error, name| {
-                    error.hint(format!("{name} adds to the crate's settings: unset it"))
+                    let forms =
+                        if name == "CXXFLAGS" { ", and its forms for a target" } else { "" };
+                    error.hint(format!("{name} adds to the crate's settings: unset it{forms}"))
                 })
             },
         )?;
         record.inputs.check(roots)?;
+        record.inputs.check_further(&environment::folders(pipeline), roots)?;
         if record.images.files.len() != pipeline.sources.len() {
             return Err(Error::new("their record is damaged"));
         }

@@ -17,10 +17,10 @@ pub struct Roots {
     named: Vec<(PathBuf, String)>,
 }
 
-/// What the preprocessor is told about one source, beyond `include` and `define`.
+/// What the preprocessor is told about one source, beyond `include`, `define` and the host's variables.
 pub fn preprocessor_flags(pipeline: &Pipeline<'_>, source: usize) -> Result<Vec<String>> {
     let of_nvcc = pipeline.flags.of_source(source)?.for_preprocessor();
-    Ok([pipeline.flags.host.clone(), pipeline.flags.cxx.clone(), of_nvcc].concat())
+    Ok([pipeline.flags.host.clone(), of_nvcc].concat())
 }
 
 impl Roots {

@@ -3,23 +3,16 @@
 //! Published crates hold these lines, so their wording must never change. One that is not set has
 //! no line, which lets a later release add settings.
 
+use super::environment;
 use super::roots::Roots;
 use crate::builder::pipeline::Pipeline;
 use crate::builder::settings::Settings;
 use crate::error::{Error, Result};
-use crate::nvcc::host::{self, HostRole};
+use crate::nvcc::host;
 use crate::nvcc::options::Role;
 use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
 use crate::util::text::{join, one_line, shell_word, truncate};
-
-/// These choose or date the host's tools, as an installation does.
-const HARMLESS_VARIABLES: [&str; 4] =
-    ["C_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "SOURCE_DATE_EPOCH"];
-
-/// How the flags start that distributions put in `CXXFLAGS`, and that only shape host code.
-const HOST_CODE_FLAGS: &str = "-O -g -W -pipe -march= -mtune= -fPIC -fpic -fno-plt -flto \
-    -fstack- -fcf-protection -fno-omit-frame-pointer -ffunction-sections -fdata-sections";
 
 pub fn lines(pipeline: &Pipeline<'_>, roots: &Roots) -> Result<Vec<String>> {
     // Named one by one, so that a new setting cannot be forgotten here.
@@ -88,7 +81,8 @@ pub fn lines(pipeline: &Pipeline<'_>, roots: &Roots) -> Result<Vec<String>> {
         lines.push(format!("constant {name}: {ty} = {value}"));
     }
     lines.extend(flag_lines(&request.flags, roots));
-    lines.extend(host_lines("host-flag", &pipeline.flags.host, roots));
+    let for_host = host::parse(&pipeline.flags.host);
+    lines.extend(for_host.iter().map(|arg| format!("host-flag {}", words(arg.words, roots))));
     for ((source, name), file) in pipeline.sources.iter().zip(&request.files) {
         lines.push(format!("source {} as {}", roots.spell(&source.path), name.stem));
         let mut own: Vec<String> = source.optional.then(|| "optional".into()).into_iter().collect();
@@ -98,7 +92,8 @@ pub fn lines(pipeline: &Pipeline<'_>, roots: &Roots) -> Result<Vec<String>> {
         own.extend(flag_lines(&file.flags, roots));
         lines.extend(own.iter().map(|line| format!("for {}: {line}", name.stem)));
     }
-    lines.extend(of_variables(pipeline, roots));
+    let of_variables = environment::settings(pipeline).into_iter();
+    lines.extend(of_variables.map(|(name, value)| format!("{name} {}", words(&value, roots))));
     Ok(lines.iter().map(|line| one_line(&line.replace('\\', r"\\"))).collect())
 }
 
@@ -113,10 +108,6 @@ fn flag_lines(flags: &Flags, roots: &Roots) -> Vec<String> {
     lines
 }
 
-fn host_lines(label: &str, flags: &[String], roots: &Roots) -> Vec<String> {
-    host::parse(flags).iter().map(|arg| format!("{label} {}", words(arg.words, roots))).collect()
-}
-
 /// A define's value is text, even where it looks like a path.
 fn words(words: &[String], roots: &Roots) -> String {
     let defines = words.iter().any(|word| word.contains("-D") || word.contains("--define-macro"));
@@ -124,25 +115,11 @@ fn words(words: &[String], roots: &Roots) -> String {
     join(words.iter().map(|word| shell_word(&spell(word))), " ")
 }
 
-fn of_variables(pipeline: &Pipeline<'_>, roots: &Roots) -> Vec<String> {
-    let variables = &pipeline.facts.variables;
-    let cxx = host::without(&pipeline.flags.cxx, &|arg| {
-        matches!(arg.role, HostRole::Plain | HostRole::Input)
-            && !arg.option.starts_with("-Wp,")
-            && HOST_CODE_FLAGS.split_whitespace().any(|start| arg.option.starts_with(start))
-    });
-    let mut lines = host_lines("CXXFLAGS", &cxx, roots);
-    let read = variables.compiler_env.iter().filter(|it| !HARMLESS_VARIABLES.contains(&&*it.name));
-    lines.extend(read.map(|variable| format!("{} {}", variable.name, variable.value)));
-    lines.extend(variables.ptxas.as_ref().map(|_| "CUBUILD_PTXAS set".to_owned()));
-    lines
-}
-
 /// The variables that add to the crate's own settings now.
 pub fn variables_in_force(pipeline: &Pipeline<'_>, roots: &Roots) -> Vec<String> {
     let variables = &pipeline.facts.variables;
-    let name = |line: &String| line.split(' ').next().unwrap_or_default().to_owned();
-    let mut names: Vec<String> = of_variables(pipeline, roots).iter().map(name).collect();
+    let mut names: Vec<String> =
+        environment::settings(pipeline).iter().map(|(name, _)| (*name).to_owned()).collect();
     names.dedup();
     for (name, words) in [
         ("NVCC_PREPEND_FLAGS", &variables.prepend_flags),

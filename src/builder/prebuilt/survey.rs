@@ -1,14 +1,15 @@
 //! Learns what a job read, and where a new file would have changed its result.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::content::{digest, read};
-use super::inputs::{Inputs, headers_below};
-use super::roots::Roots;
+use super::inputs::{Inputs, endings, headers_below};
+use super::reproducible::Copies;
+use super::roots::{Roots, preprocessor_flags};
 use super::system_headers::SystemHeaders;
+use crate::builder::pipeline::Pipeline;
 use crate::cache::Includes;
 use crate::compile::{Compilation, Job, Observer};
 use crate::detect::Family;
@@ -23,19 +24,30 @@ use crate::util::memo::lock;
 pub struct Surveyor<'a> {
     inner: &'a dyn Observer,
     roots: &'a Roots,
+    /// The include folders that flags add.
+    further: Vec<String>,
     /// The user's files that each finished source read.
     read: Mutex<Vec<Vec<String>>>,
     inputs: Mutex<Inputs>,
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(inner: &'a dyn Observer, roots: &'a Roots) -> Self {
-        Self { inner, roots, read: Mutex::default(), inputs: Mutex::default() }
+    pub fn new(inner: &'a dyn Observer, pipeline: &Pipeline<'_>, roots: &'a Roots) -> Result<Self> {
+        let mut further = Vec::new();
+        for index in 0..pipeline.sources.len() {
+            further.extend(host::values(&preprocessor_flags(pipeline, index)?, HostRole::Folder));
+        }
+        Ok(Self { inner, roots, further, read: Mutex::default(), inputs: Mutex::default() })
     }
 
     /// What a job that succeeded showed.
-    pub fn take_inputs(&self) -> Inputs {
-        std::mem::take(&mut lock(&self.inputs))
+    pub fn take_inputs(&self, copies: &Copies) -> Inputs {
+        let mut inputs: Inputs = std::mem::take(&mut lock(&self.inputs));
+        for (copy, source) in copies {
+            let digest = inputs.read.remove(&self.roots.spell(copy));
+            inputs.read.extend(digest.map(|digest| (self.roots.spell(source), digest)));
+        }
+        inputs
     }
 }
 
@@ -52,7 +64,8 @@ impl Observer for Surveyor<'_> {
         if read.len() == context.job.units.len() {
             let searches = context.searches();
             let is_system = |path: &str| searches.iter().any(|search| search.is_system(path));
-            *lock(&self.inputs) = survey(context.job, self.roots, &read.concat(), &is_system)?;
+            *lock(&self.inputs) =
+                survey(context.job, self.roots, &self.further, &read.concat(), &is_system)?;
         }
         Ok(())
     }
@@ -71,6 +84,7 @@ impl Observer for Surveyor<'_> {
 fn survey(
     job: &Job<'_>,
     roots: &Roots,
+    further: &[String],
     users: &[String],
     is_system: &dyn Fn(&str) -> bool,
 ) -> Result<Inputs> {
@@ -88,13 +102,19 @@ fn survey(
     let all_texts = || texts.values().map(Vec::as_slice).chain([defines.as_bytes()]);
     let mentions = |word: &str| all_texts().any(|text| contains(text, word.as_bytes()));
 
-    let (own, further) = (job.includes.iter().cloned(), further_folders(job, &flags));
+    let probes = mentions("has_include") || mentions("HAS_INCLUDE");
     let is_msvc = job.host.family == Family::Msvc;
     let mut lookups = Lookups {
         base,
         roots,
         is_ordered: further.is_empty() && !is_msvc && !mentions("include_next"),
-        folders: own.chain(further).filter(|it| !is_system(it)).map(PathBuf::from).collect(),
+        folders: job
+            .includes
+            .iter()
+            .chain(further)
+            .filter(|it| !is_system(it))
+            .map(PathBuf::from)
+            .collect(),
         digests: HashMap::new(),
         inputs: Inputs::default(),
     };
@@ -105,6 +125,7 @@ fn survey(
 
     let watched = lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
     let system = SystemHeaders::new(watched);
+    let all_read: BTreeSet<String> = users.iter().flat_map(|path| endings(path)).collect();
     let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
     let (mut spelled, mut computing) = (BTreeSet::new(), BTreeSet::new());
     let of_defines = (Path::new(""), defines.as_bytes());
@@ -121,8 +142,12 @@ fn survey(
         let quoted = includes.quoted.iter().map(|name| (name, &beside[..]));
         for (name, beside) in quoted.chain(in_folders.map(|name| (name, &[][..]))) {
             // An `#include` that led to no file that was read is in a branch that was not taken.
-            let is_probed = probed.contains(name);
-            if is_probed || lookups.may_have_read(name, beside) || system.may_hold(name) {
+            let is_probed = probed.contains(name) && (probes || !Path::new(name).has_root());
+            if is_probed
+                || lookups.may_have_read(name, beside)
+                || system.may_hold(name)
+                || all_read.contains(name)
+            {
                 lookups.look(name, beside, is_probed);
             }
         }
@@ -141,6 +166,9 @@ fn survey(
     }
     // A macro may have carried any name there, or have made that of any file that was read.
     let mut made = spelled.clone();
+    if !lookups.inputs.closed.is_empty() {
+        made.extend(all_texts().flat_map(far_paths));
+    }
     for folder in computing.iter().chain(&lookups.folders) {
         let names = texts.keys().filter_map(|path| path.strip_prefix(folder).ok()?.to_str());
         made.extend(names.map(str::to_owned));
@@ -152,7 +180,6 @@ fn survey(
     }
     let (asked, unspelled) = system.names(users, &spelled);
     asked.iter().chain(&unspelled).for_each(|name| lookups.look(name, &[], true));
-    let probes = mentions("has_include") || mentions("HAS_INCLUDE");
     for folder in &computing {
         for name in made.iter().chain(&unspelled) {
             lookups.look(name, std::slice::from_ref(folder), probes);
@@ -183,16 +210,13 @@ fn names_outside_includes(text: &[u8]) -> Vec<String> {
     [quoted, bracketed].concat()
 }
 
-/// The include folders that flags and variables add.
-fn further_folders(job: &Job<'_>, flags: &[String]) -> Vec<String> {
-    let mut folders = host::values(flags, HostRole::Folder);
-    for variable in &job.facts.variables.compiler_env {
-        if ["CPATH", "CPLUS_INCLUDE_PATH"].contains(&&*variable.name) {
-            let list = env::split_paths(&variable.value);
-            folders.extend(list.map(|folder| folder.to_string_lossy().into_owned()));
-        }
-    }
-    folders
+/// What could be a path from which a macro makes a name, if it leaves the folders that are closed.
+fn far_paths(text: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(text);
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c));
+    let is_far =
+        |word: &&str| word.starts_with("../") || word.starts_with('/') && word.contains('.');
+    words.filter(is_far).map(str::to_owned).collect()
 }
 
 struct Lookups<'a> {
@@ -220,8 +244,13 @@ impl Lookups<'_> {
     /// Follows a search for `name`. A file that is found and was not read is named in a branch that
     /// was not taken, so it counts only where the search `may_be_probe`.
     fn look(&mut self, name: &str, beside: &[PathBuf], may_be_probe: bool) {
-        if name.contains(char::is_control) || Path::new(name).has_root() {
+        if name.contains(char::is_control) {
             return;
+        }
+        if Path::new(name).has_root() {
+            let Inputs { present, absent, .. } = &mut self.inputs;
+            let places = if Path::new(name).is_file() { present } else { absent };
+            return places.extend(may_be_probe.then(|| name.to_owned()));
         }
         let holds = |folder: &PathBuf| self.base.join(folder).join(name).is_file();
         let in_some_folder = self.folders.iter().any(holds);
@@ -240,7 +269,7 @@ impl Lookups<'_> {
                 return;
             }
         }
-        if !in_some_folder && !self.folders.is_empty() {
+        if !in_some_folder {
             self.inputs.names.insert(name.to_owned());
         }
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::inputs::endings;
 use crate::cache::Includes;
 
 /// Those that a job read.
@@ -12,13 +13,6 @@ pub struct SystemHeaders {
     headers: Vec<String>,
     /// Every folder above one of them. The compilers' own include folders are among these.
     folders: BTreeSet<PathBuf>,
-}
-
-/// `a/b.h` and `b.h`, for `/usr/include/a/b.h`.
-fn endings(path: &str) -> Vec<String> {
-    let path = path.replace('\\', "/");
-    let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
-    starts.map(|start| path[start..].to_owned()).collect()
 }
 
 impl SystemHeaders {
@@ -54,7 +48,8 @@ impl SystemHeaders {
             // Any other name is in a branch that was not taken, or is no file's.
             let may_probe = text.contains("has_include") || text.contains("HAS_INCLUDE");
             let counts = |name: &String| may_probe || read.contains(name) || name.contains("./");
-            asked.extend(bracketed.into_iter().filter(counts));
+            let is_path = |name: &String| Path::new(name).is_relative() && !name.contains(' ');
+            asked.extend(bracketed.into_iter().filter(counts).filter(is_path));
         }
         let mut unspelled = BTreeSet::new();
         for header in headers {
@@ -63,7 +58,7 @@ impl SystemHeaders {
             if !Path::new(header).canonicalize().is_ok_and(|real| led_to.contains(&real))
                 && !endings.iter().any(|name| asked.contains(name) || own_names.contains(name))
             {
-                unspelled.extend(endings);
+                unspelled.extend(endings.into_iter().filter(|name| Path::new(name).is_relative()));
             }
         }
         (asked, unspelled)

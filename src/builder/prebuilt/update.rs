@@ -7,7 +7,7 @@ use super::folder::{Files, Folder};
 use super::inputs::Inputs;
 use super::record::Record;
 use super::reuse::{Current, signatures_name};
-use super::settings;
+use super::{environment, settings};
 use crate::abi::signature::Signatures;
 use crate::builder::pipeline::Pipeline;
 use crate::error::{Error, Result};
@@ -33,7 +33,11 @@ impl Duty {
     pub fn fulfil(&self, pipeline: &Pipeline<'_>, fresh: &Fresh) -> Result<Vec<String>> {
         match self {
             Self::Write(folder) => fresh.write(pipeline, folder),
-            Self::Compare(folder, shipped) => fresh.compare(folder, shipped).map(|()| Vec::new()),
+            Self::Compare(folder, shipped) => {
+                fresh.compare(folder, shipped)?;
+                let path = folder.roots.show(&folder.path);
+                Ok(vec![format!("note: `{path}` is verified: its sources give the same bytes")])
+            }
         }
     }
 }
@@ -53,6 +57,15 @@ impl Fresh {
         modules: &[PathBuf],
         signatures: impl Iterator<Item = (&'a Part, &'a Signatures)>,
     ) -> Result<Self> {
+        let mut further = environment::folders(pipeline);
+        further.retain(|(_, it)| {
+            !it.canonicalize().is_ok_and(|it| plan.0.toolkit.include.contains(&it))
+        });
+        inputs.check_further(&further, &folder.roots).map_err(|error| {
+            error
+                .about("modules cannot be prebuilt")
+                .hint("if the crate needs it, name it in `include`")
+        })?;
         let mut files = Files::new();
         for path in modules {
             let name = path.file_name().unwrap_or_default().to_string_lossy();

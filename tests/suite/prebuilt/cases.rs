@@ -136,11 +136,20 @@ fn full_a_header_counts_wherever_the_preprocessor_would_find_it() {
     made.write("../outside.h", "//\n").bare().fails().says("outside.h` has changed");
 
     // No name is spelled out here, so any new header could be the one.
-    let asks =
-        "#define TEXT(x) #x\n#if __has_include(TEXT(a.h)) || __has_include(TEXT(b.h))\n#endif\n";
+    let (far, absolute) = ("../far/c.h", made.sandbox.path("absolute.h"));
+    let asks = format!(
+        "#define TEXT(x) #x\n#if __has_include(TEXT(a.h)) || __has_include(TEXT(b.cfg)) \
+         || __has_include(TEXT({far})) || __has_include({absolute:?})\n#endif\n"
+    );
     made.write("src/a.cu", format!("{asks}{KERNEL}")).write("second/a.h", "").update("80").ok();
     made.write("src/notes.txt", "").write("second/a.h", "//").bare().ok();
-    made.write("first/b.h", "").bare().fails().says("`first/b.h` is new");
+    for new in ["first/b.cfg", "far/c.h", "../absolute.h"] {
+        made.write(new, "")
+            .bare()
+            .fails()
+            .says(&format!("{}` is new", new.trim_start_matches("../")));
+        fs::remove_file(made.path(new)).unwrap();
+    }
     fs::remove_file(made.path("second/a.h")).unwrap();
     made.bare().fails().says("`second/a.h` is missing");
 }
@@ -148,8 +157,13 @@ fn full_a_header_counts_wherever_the_preprocessor_would_find_it() {
 #[test]
 #[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
 fn full_variables_count_if_they_could_change_the_code() {
-    let made = one_source("", KERNEL);
-    made.update("80").ok();
+    let guard = "#if defined(__AVX2__) || defined(__OPTIMIZE__)\n#error\n#endif\n#if __has_include(<a.h>)\n#endif\n";
+    let made = one_source("", &format!("{guard}{KERNEL}"));
+    made.write("other/unread.h", "").write("hiding/stddef.h", "").write("asked/a.h", "");
+    made.update("80").env("CXXFLAGS", "-O2 -march=haswell").env("CPATH", "other").ok();
+    made.bare().env("CPATH", "hiding").fails().says("`hiding/stddef.h` through CPATH");
+    made.bare().env("CXXFLAGS", "-Iasked").fails().says("`asked/a.h` through CXXFLAGS");
+    made.update("80").env("CPATH", "asked").fails().says("name it in `include`");
     for (name, value) in [
         ("NVCC_APPEND_FLAGS", "-DA"),
         ("NVCC_PREPEND_FLAGS", "--use_fast_math"),
@@ -158,13 +172,19 @@ fn full_variables_count_if_they_could_change_the_code() {
         ("CXXFLAGS", "-Wp,-DA"),
         ("CXXFLAGS", "-funsigned-char"),
         ("PTXAS_FLAGS", "-O0"),
-        ("CPATH", "src"),
+        ("CXX", "ccache g++ -DA"),
         ("CUBUILD_PTXAS", "ptxas"),
     ] {
         made.bare().env(name, value).fails().says(&format!("{name} adds to the crate's settings"));
     }
     for (name, value) in [
-        ("CXXFLAGS", "-O2 -g -Wall -march=native -fstack-protector-strong"),
+        ("CXXFLAGS", "-O2 -g -Wall -march=native -fstack-protector-strong -D_FORTIFY_SOURCE=2"),
+        (
+            "CXXFLAGS",
+            "-Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 -isystem other -ffile-prefix-map=/a=.",
+        ),
+        ("CXX", "ccache g++ -m64"),
+        ("CPATH", "other:/nowhere"),
         ("NVCC_PREPEND_FLAGS", "-ccbin=g++-9 -allow-unsupported-compiler -t4"),
         ("SOURCE_DATE_EPOCH", "1"),
         ("CUBUILD_FAST", "1"),
@@ -177,7 +197,7 @@ fn full_variables_count_if_they_could_change_the_code() {
     made.verify().env("CUBUILD_UPDATE", "1").fails().says("unset one of them");
     made.update("80").env("CUBUILD_FAST", "1").fails().says("unset CUBUILD_FAST");
     made.update("80").env("NVCC_APPEND_FLAGS", "-lineinfo").fails().says("this machine's paths");
-    made.update("80").env("CXX", "g++ -DA").fails().says("`-DA` in CXX");
+    made.verify().env("CUBUILD_SKIP", "1").fails().says("from being verified");
     made.update("80").env("CXXFLAGS", "-DA").ok().says("only builds that have the same CXXFLAGS");
     made.bare().fails().says("made with `CXXFLAGS -DA`, which this build lacks");
 
@@ -236,6 +256,22 @@ fn full_what_needs_a_toolkit_anyway_is_refused() {
     one_source("link = 'cublas'", KERNEL).bare().fails().says("linking `cublas` needs a toolkit");
     let library = Crate { emit: "lib", ..one_source("", KERNEL) };
     library.bare().fails().says("a static library cannot be prebuilt");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_ptx_source_verifies_with_either_kind_of_line_end() {
+    let made = Crate::new(&format!("{PLAIN}files = 'a.ptx'"));
+    made.write(
+        "a.ptx",
+        ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry e()\n{\nret;\n}\n",
+    );
+    made.update("80").ok();
+    let shipped = files_below(&made.path("prebuilt"));
+    flip_line_ends(&made.path(""));
+    made.verify().ok().says("is verified").says("rerun-if-changed=a.ptx");
+    made.update("80").ok();
+    assert!(files_below(&made.path("prebuilt")) == shipped);
 }
 
 /// Published crates hold records like this one, so it must never need an update.

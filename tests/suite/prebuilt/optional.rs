@@ -15,6 +15,9 @@ fn full_only_a_missing_toolkit_is_optional() {
     with_emit("try", "").bare().ok().says("Err(NoToolkit)");
     with_emit("try", "prebuilt = 'gone'").bare().ok().says("Err(NoToolkit)");
     with_emit("lib", "toolkit-optional = true").bare().ok().never_says("rustc-link-lib");
+    // The folder may come with the next `git pull`.
+    let made = with_emit("try", "toolkit-optional = true\nprebuilt = 'gone'");
+    made.bare().ok().says(&format!("rerun-if-changed={}", made.path("gone/k").display()));
     let made = with_emit("try", "toolkit-optional = true");
     made.bare().ok().says("Ok(None)").says("values(\"a\", \"k\")").never_says("rustc-cfg");
     assert!(
