@@ -9,9 +9,9 @@ use super::units;
 use crate::cargo::Directives;
 use crate::detect::{System, Variable, compiler_flags};
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Plan, install_hint};
+use crate::plan::{Images, Plan, install_hint, is_portable};
 use crate::util::packaged;
-use crate::util::text::{truncate, unwrapped};
+use crate::util::text::{join, truncate, unwrapped};
 
 /// `SKIPPED` where `toolkit_optional` found no toolkit.
 const NO_TOOLKIT: &str = "toolkit_optional";
@@ -56,9 +56,13 @@ pub(super) fn choose(
     };
     pipeline.compiler_flags = compiler_flags(&System, &mut pipeline.facts)?;
     if mode == Mode::Update {
-        // They are for other machines than this one.
-        pipeline.request.archs.get_or_insert("portable".to_owned());
-        return Ok(Choice::Compile(settle(pipeline, directives)?, Some(Duty::Write(folder))));
+        let plan = plan_update(pipeline, directives)?;
+        return Ok(Choice::Compile(plan, Some(Duty::Write(folder))));
+    }
+    if pipeline.facts.variables.update {
+        directives.warn(
+            "note: the prebuilt modules are not updated, as Cargo made this copy of the crate",
+        );
     }
     let unusable =
         |cause: Error| cause.about(&format!("the prebuilt modules of `{name}` cannot be used"));
@@ -155,9 +159,11 @@ fn from_source(
     }
     let error = match (planned, unusable) {
         (Ok(plan), _) => return Ok(Choice::Compile(plan, None)),
-        _ if skips => {
+        (_, cause) if skips => {
             directives.warn(&format!("note: no CUDA toolkit was found, so `{name}` holds no code"));
-            pipeline.facts.variables.skip = Some(NO_TOOLKIT);
+            // Cargo hides a dependency's notes, so the program has to give the cause.
+            let with_cause = |cause: Error| &*format!("{NO_TOOLKIT}: {}", cause.message()).leak();
+            pipeline.facts.variables.skip = Some(cause.map_or(NO_TOOLKIT, with_cause));
             return Ok(Choice::Skip);
         }
         (Err(error), Some(cause)) if lacks_toolkit => {
@@ -175,6 +181,34 @@ fn from_source(
     })
 }
 
+/// The plan for modules that are to serve other machines than this one.
+fn plan_update(pipeline: &mut Pipeline<'_>, directives: &mut Directives) -> Result<Plan> {
+    let own = pipeline.request.archs.get_or_insert("portable".to_owned()).clone();
+    let (mut plan, mut added) = (settle(pipeline, directives)?, Vec::new());
+    // `portable` gives 89 the code for 80, which would not serve a source that prefers FP8.
+    let widens = is_portable(&pipeline.request, &pipeline.facts);
+    while widens && let Some(chip) = Images::of(&plan).first_underserved(&pipeline.request, &added)
+    {
+        added.push(chip);
+        override_list(
+            pipeline,
+            &format!("portable;{}", join(added.iter().map(|it| it.number()), ";")),
+        );
+        plan = pipeline.plan()?;
+    }
+    let is_deliberate = pipeline.settings.archs.is_none() && plan.origin() == "CUBUILD_ARCHS";
+    if !is_deliberate && Images::of(&plan).serve_list(&pipeline.request, &own) == Some(false) {
+        let asked_by = &plan.0.asked_by;
+        directives.warn(&format!("the prebuilt modules follow {asked_by}, and do not serve `{own}`: unset it, and update again"));
+    }
+    Ok(plan)
+}
+
+fn override_list(pipeline: &mut Pipeline<'_>, list: &str) {
+    let list = Variable { name: "CUBUILD_ARCHS".to_owned(), value: list.to_owned() };
+    pipeline.facts.variables.lists.insert(0, list);
+}
+
 /// `recorded`, with this machine's toolkit of the same release.
 fn with_recorded_toolkit(
     pipeline: &mut Pipeline<'_>,
@@ -185,8 +219,7 @@ fn with_recorded_toolkit(
     let release = recorded.cuda_version();
     pipeline.request.cuda = format!("={release}").parse().ok();
     // Only the toolkit is taken from this plan.
-    let list = Variable { name: "CUBUILD_ARCHS".to_owned(), value: "portable".to_owned() };
-    pipeline.facts.variables.lists.insert(0, list);
+    override_list(pipeline, "portable");
     let plan = settle(pipeline, directives).map_err(|error| {
         let build = &recorded.0.toolkit.nvcc.build;
         let message =

@@ -19,6 +19,6 @@ mod tests;
 pub use advice::{GET_CUBUILD, install_hint};
 pub use choose::{is_settled, plan};
 pub use decisions::Plan;
-pub use prebuilt::Images;
+pub use prebuilt::{Images, is_portable};
 pub use request::{FileRequest, Output, Request};
 pub use stand_in::{assumed, described};

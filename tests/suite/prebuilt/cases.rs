@@ -274,6 +274,21 @@ fn full_a_ptx_source_verifies_with_either_kind_of_line_end() {
     assert!(files_below(&made.path("prebuilt")) == shipped);
 }
 
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_gpu_gets_the_features_that_a_source_prefers() {
+    let made = one_source("prefers = 'mma_fp8'", KERNEL);
+    let update = || made.with_toolkit().env("CUBUILD_UPDATE", "1");
+    update()
+        .env("CUDA_COMPUTE_CAP", "80")
+        .ok()
+        .says("follow CUDA_COMPUTE_CAP=\"80\", and do not serve `portable`");
+    made.bare().env("CUBUILD_ARCHS", "86").ok();
+    made.bare().env("CUBUILD_ARCHS", "89").fails().says("lacks `sm_89`").never_says("-virtual");
+    update().ok().says("sm_80 compute_80 sm_89 compute_89 sm_90").never_says("do not serve");
+    made.bare().env("CUBUILD_ARCHS", "portable;89").ok();
+}
+
 /// Published crates hold records like this one, so it must never need an update.
 #[test]
 #[ignore = "compiles cubuild, and needs no toolkit: cargo xtask test --all"]

@@ -18,6 +18,10 @@ fn full_only_a_missing_toolkit_is_optional() {
     // The folder may come with the next `git pull`.
     let made = with_emit("try", "toolkit-optional = true\nprebuilt = 'gone'");
     made.bare().ok().says(&format!("rerun-if-changed={}", made.path("gone/k").display()));
+    assert!(
+        made.rust()
+            .contains("toolkit_optional: the prebuilt modules of `k` cannot be used: `gone/")
+    );
     let made = with_emit("try", "toolkit-optional = true");
     made.bare().ok().says("Ok(None)").says("values(\"a\", \"k\")").never_says("rustc-cfg");
     assert!(

@@ -15,6 +15,9 @@ fn main() {
     let start = std::time::Instant::now();
     let mut build = cubuild::Build::new();
     build.files(std::fs::read_to_string("sources").unwrap().lines()).flag("@FLAGS@");
+    if std::env::var_os("COMPRESS").is_some() {
+        build.compress(true);
+    }
     let built = build.launchers(cubuild::Binding::Cudarc).prebuilt("prebuilt").fatbin("kernels");
     let compiled = built.plan().unwrap().has_toolkit();
     std::fs::write("../figures", format!("{} {compiled}", start.elapsed().as_secs_f64())).unwrap();
@@ -40,20 +43,30 @@ pub fn run() -> Result {
     };
     let cold = seconds(&[("CUBUILD_UPDATE", "1")], true)?;
     let cached = seconds(&[("CUBUILD_PREBUILT", "off")], true)?;
-    let mut prebuilt = (0..5).map(|_| seconds(&[], false)).collect::<Result<Vec<f64>>>()?;
-    prebuilt.sort_by(f64::total_cmp);
-    let mut folder = 0;
-    for entry in fs::read_dir(package.join("prebuilt/kernels"))? {
-        folder += entry?.metadata()?.len();
+    let mut rows = Vec::new();
+    for (label, choice) in
+        [("as nvcc leaves them", None), ("compress(true)", Some(("COMPRESS", "1")))]
+    {
+        seconds(&[choice.as_slice(), &[("CUBUILD_UPDATE", "1")]].concat(), true)?;
+        let mut runs =
+            (0..5).map(|_| seconds(choice.as_slice(), false)).collect::<Result<Vec<_>>>()?;
+        runs.sort_by(f64::total_cmp);
+        let mut folder = 0;
+        for entry in fs::read_dir(package.join("prebuilt/kernels"))? {
+            folder += entry?.metadata()?.len();
+        }
+        // `cargo package` makes the same kind of archive.
+        shell::read(
+            Command::new("tar").args(["czf", "../prebuilt.crate", "."]).current_dir(&package),
+        )?;
+        let packaged = fs::metadata(bench.folder.join("prebuilt.crate"))?.len();
+        rows.push((label, runs[2], folder as f64 / 1e6, packaged as f64 / 1e6));
     }
-    // `cargo package` makes the same kind of archive.
-    shell::read(Command::new("tar").args(["czf", "../prebuilt.crate", "."]).current_dir(&package))?;
-    let packaged = fs::metadata(bench.folder.join("prebuilt.crate"))?.len();
 
-    println!("\nfrom source, cold      {cold:>8.2} s");
-    println!("from source, cached    {cached:>8.2} s");
-    println!("prebuilt, median of 5  {:>8.2} s", prebuilt[2]);
-    println!("the folder             {:>8.2} MB", folder as f64 / 1e6);
-    println!("the packaged crate     {:>8.2} MB", packaged as f64 / 1e6);
+    println!("\nfrom source: {cold:.1} s cold, and {cached:.2} s from the cache");
+    println!("{:<20} {:>14} {:>10} {:>9}", "prebuilt", "s, median of 5", "folder MB", "crate MB");
+    for (label, seconds, folder, packaged) in rows {
+        println!("{label:<20} {seconds:>14.3} {folder:>10.1} {packaged:>9.1}");
+    }
     Ok(())
 }

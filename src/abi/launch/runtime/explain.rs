@@ -33,8 +33,10 @@ fn with_facts(error: Error, source: &Source, gpu: &Gpu) -> Error {
 
 pub fn refuse_skipped() -> Result<(), Error> {
     let Some(variable) = BUILD.skipped else { return Ok(()) };
-    if variable == "toolkit_optional" {
-        let message = "this program holds no CUDA code: it was built with no CUDA toolkit".into();
+    if let Some(cause) = variable.strip_prefix("toolkit_optional") {
+        let cause = cause.replacen(':', ", and", 1);
+        let message =
+            format!("this program holds no CUDA code: it was built with no CUDA toolkit{cause}");
         return Err(Error::new(ErrorKind::Skipped, message).hint("install one, and build again"));
     }
     let message = format!("this program holds no CUDA code: it was built with {variable} set");
