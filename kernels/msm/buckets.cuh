@@ -15,8 +15,10 @@ constexpr u32 NO_BUCKET = ~0u;
 // last finish. So the first `long_count` are several units long, and the rest one.
 class Segments {
 public:
-    HOST_DEVICE Segments(u32 count, u32 long_count, u32 entries) : long_count_(long_count) {
-        const u32 units = count + (LONG - 1) * long_count, unit = (entries + units - 1) / units;
+    HOST_DEVICE Segments(u32 count, u32 long_count, u32 entries) {
+        // Few entries, as from small scalars, would all go to the long segments and leave threads without work.
+        long_count_ = entries < (count + (LONG - 1) * long_count) * cubuild::MIN_SEGMENT ? 0 : long_count;
+        const u32 units = count + (LONG - 1) * long_count_, unit = (entries + units - 1) / units;
         unit_ = unit < cubuild::MIN_SEGMENT ? cubuild::MIN_SEGMENT : unit;
     }
 

@@ -206,13 +206,18 @@ impl<E: Curve> Pending<'_, E> {
         let Self { prover, work, blinding: Blinding { r, s }, public, mut timings } = self;
         // The host's share is done while the GPU works: first what needs no sum, then each sum as it arrives.
         let (a, b) = (prover.delta.0 * r + prover.alpha_g1, prover.delta.1 * s + prover.beta.1);
-        let (b2, b1, sum_a) = match &work {
-            Work::Done(sums) => (sums.b2, sums.b1, sums.a),
-            Work::Queued(flight) => (flight.sum(0)?, flight.sum(1)?, flight.sum(2)?),
+        let (b1, sum_a) = match &work {
+            Work::Done(sums) => (sums.b1, sums.a),
+            Work::Queued(flight) => (flight.sum(1)?, flight.sum(2)?),
         };
-        let (a, b) = ((a + sum_a).into_affine(), (b + b2).into_affine());
         // The protocol's B in G1 also has s delta, but r times that is what it subtracts from C.
-        let c = sum_of_products::<E::G1>([(a, s), ((b1 + prover.beta.0).into_affine(), r)]);
+        let (a, b1) = ((a + sum_a).into_affine(), (b1 + prover.beta.0).into_affine());
+        let c = sum_of_products::<E::G1>([(a, s), (b1, r)]);
+        let b2 = match &work {
+            Work::Done(sums) => sums.b2,
+            Work::Queued(flight) => flight.sum(0)?,
+        };
+        let b = (b + b2).into_affine();
         if let Work::Queued(flight) = &work {
             timings.compute = flight.wait()?;
         }

@@ -8,8 +8,9 @@ use crate::Result;
 
 /// The most words in a buffer. Pinning takes about as long as 30 uploads.
 const MAX_BUFFER: usize = 1 << 20;
-/// Words that a thread copies at a time.
-const PIECE: usize = 1 << 14;
+const MIN_BUFFER: usize = 1 << 14;
+/// Words that a thread copies at a time. Fewer would not repay waking it.
+const PIECE: usize = 1 << 16;
 
 /// Host memory through which uploads pass.
 pub(crate) struct Staging {
@@ -21,7 +22,7 @@ impl Staging {
     /// For uploads of about `words` words.
     pub fn new(device: &Device, words: usize, pinned: bool) -> Result<Self> {
         let pin = || -> Result<_> {
-            let memory = device.pin(2 * words.div_ceil(2).clamp(PIECE, MAX_BUFFER))?;
+            let memory = device.pin(2 * words.clamp(MIN_BUFFER, MAX_BUFFER))?;
             Ok((memory, [device.event()?, device.event()?]))
         };
         Ok(Self { buffers: pinned.then(pin).transpose()? })
@@ -69,7 +70,7 @@ impl Staging {
         let (memory, copied) = match &mut self.buffers {
             Some((memory, copied)) => (&mut memory[..], &copied[..]),
             None => {
-                pageable = vec![0; 2 * to.len().clamp(PIECE, MAX_BUFFER)];
+                pageable = vec![0; 2 * to.len().clamp(MIN_BUFFER, MAX_BUFFER)];
                 (&mut pageable[..], &[][..])
             }
         };

@@ -38,7 +38,7 @@ impl<G: Group> Msm<G> {
         build_to_fit(&[queries.workload()], 0, device, options, |shapes| {
             let shape = shapes[0];
             let mut staging = Staging::new(device, points.words().len(), options.pinned)?;
-            let pippenger = Pippenger::new(device, &mut staging, &queries, shape, options)?;
+            let pippenger = Pippenger::new(device, &mut staging, &queries, shape, 0, options)?;
             Ok(Self {
                 shape,
                 outputs: pippenger.outputs()?,

@@ -39,16 +39,17 @@ pub(crate) struct Pippenger {
     msms: Vec<Buckets>,
 }
 
-/// Sorts go first, since MSMs wait for them. Then G2, so that its long, narrow last steps run beside G1's wide ones.
+/// Sorts go before any MSM, since those wait for them.
 const SORT_URGENCY: usize = 2;
-const URGENCY_BY_DEGREE: [usize; 2] = [0, 1];
 
 impl Pippenger {
+    /// The first `urgent` of the MSMs go before all that are not.
     pub fn new(
         device: &Device,
         staging: &mut Staging,
         queries: &Queries,
         shape: Shape,
+        urgent: usize,
         options: &Options,
     ) -> Result<Self> {
         let (scalars, stream) = (queries.points[0].len(), device.urgent_stream(SORT_URGENCY)?);
@@ -56,16 +57,16 @@ impl Pippenger {
         let picks =
             queries.picks.as_ref().map(|picks| staging.resident(&stream, &[picks])).transpose()?;
         let sorter = Sorter::new(device, queries.points[0].group.curve, shape)?;
-        let load = |points: &RawPoints| {
+        let load = |(index, points): (usize, &RawPoints)| {
             let (count, degree, rows) = (shape.points, points.group.degree, shape.rows());
             options.report(format_args!(
                 "loading {count} G{degree} points into a table of {rows} rows"
             ));
             let source = Source { points: points.clone(), picks: queries.picks.clone() };
-            let stream = device.urgent_stream(URGENCY_BY_DEGREE[degree - 1])?;
+            let stream = device.urgent_stream((index < urgent).into())?;
             Buckets::new(stream, staging, source, shape, options.proofs == 1)
         };
-        let msms = queries.points.iter().map(load).collect::<Result<_>>()?;
+        let msms = queries.points.iter().enumerate().map(load).collect::<Result<_>>()?;
         Ok(Self {
             shape,
             scalars,

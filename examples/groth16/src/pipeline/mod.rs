@@ -20,8 +20,10 @@ use crate::device::{Event, Staging, Stream};
 use crate::msm::{self, Pippenger, Queries};
 use crate::{Curve, Device, Group, Key, Options, Result, Table, Witness};
 
-/// The queries, in the order in which they run. G2's last steps are the longest, and the host works on with B1 and A.
+/// The queries, in the order of their results and tables.
 pub(crate) const QUERIES: [&str; 5] = ["B2", "B1", "A", "L", "H"];
+/// So many of them go first. G2's last steps are the longest, and the host multiplies B1 and A while L and H run.
+const URGENT_QUERIES: usize = 3;
 
 pub(crate) struct Pipeline {
     engine: Mutex<Engine>,
@@ -58,9 +60,10 @@ impl Pipeline {
             let (clock, mut staging) = (device.stream()?, new_staging()?);
             clock.load_kernels(E::ID)?;
             let quotient = Quotient::new::<E>(&clock, &mut staging, &key.domain, matrix)?;
-            let mut msms = Vec::new();
+            let (mut msms, mut urgent) = (Vec::new(), URGENT_QUERIES);
             for (queries, &shape) in queries.iter().zip(shapes) {
-                msms.push(Pippenger::new(device, &mut staging, queries, shape, options)?);
+                msms.push(Pippenger::new(device, &mut staging, queries, shape, urgent, options)?);
+                urgent = urgent.saturating_sub(queries.points.len());
             }
             let mut slots = Vec::new();
             for staging in once(Ok(staging)).chain(repeat_with(new_staging)).take(in_flight) {
