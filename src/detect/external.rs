@@ -30,6 +30,7 @@ impl External {
 
 /// What the search needs to know of a toolkit.
 pub(super) struct Beside<'a> {
+    pub major: u16,
     pub root: &'a Path,
     pub include: &'a [PathBuf],
     pub lib: &'a [PathBuf],
@@ -88,7 +89,10 @@ pub(super) fn find(
         for name in ENVIRONMENT_VARIABLES {
             let Some(prefix) = reader.text(name)? else { continue };
             for packages in SITE_PACKAGES {
-                roots.extend(expand(reader, &prefix, &format!("{packages}/{in_wheel}")));
+                // Later wheels of a library share one folder with the toolkit's.
+                for folder in [in_wheel, &format!("nvidia/cu{}", toolkit.major)] {
+                    roots.extend(expand(reader, &prefix, &format!("{packages}/{folder}")));
+                }
             }
             roots.extend([PathBuf::from(&prefix), Path::new(&prefix).join("Library")]);
         }

@@ -78,7 +78,7 @@ impl Facts {
                 let found = external::find(
                     &reader,
                     component,
-                    &Beside { root, include, lib },
+                    &Beside { major: toolkit.version().major(), root, include, lib },
                     &self.cargo,
                 )?;
                 let header = component.header().unwrap_or_default();

@@ -15,12 +15,14 @@ fn found(machine: &Fake) -> Option<String> {
 #[test]
 fn each_layout_gives_headers_and_libraries_of_one_copy() {
     let wheel = "/venv/lib/python3.12/site-packages/nvidia/cudnn";
+    let shared = "/venv/lib/python3.12/site-packages/nvidia/cu13";
     let mut machine = with_cuda_13().set("VIRTUAL_ENV", "/venv").set("CONDA_PREFIX", "/conda");
     // Headers alone are no copy.
     machine = machine.file("/usr/local/include/cudnn.h", "");
     assert_eq!(found(&machine), None);
     for (include, lib) in [
         ("/usr/include/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu"),
+        (&format!("{shared}/include"), &format!("{shared}/lib")),
         (&format!("{wheel}/include"), &format!("{wheel}/lib")),
         ("/conda/include", "/conda/lib"),
     ] {

@@ -111,6 +111,9 @@ impl Client {
         let Some((wheel, folder)) = part.wheel else { return Ok(()) };
         let wheel = wheel.replace("{}", &lock.slot.version.major().to_string());
         let packages = self.unpack(lock, &wheel, &["--no-deps".to_owned()])?;
+        // Later wheels of a library share one folder with the toolkit's.
+        let shared = format!("nvidia/cu{}", lock.slot.version.major());
+        let folder = if packages.join(folder).is_dir() { folder } else { &shared };
         let (unpacked, root) = (packages.join(folder), &lock.slot.root);
         // conda keeps the toolkit's files under `targets`.
         let targets = root.join("targets").read_dir().into_iter().flatten().flatten();
