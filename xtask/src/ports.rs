@@ -42,7 +42,8 @@ pub fn run(chosen: &[&str]) -> Result {
         let part = PARTS.iter().find(|part| part.check == check);
         let archs = if part.is_some() { "90" } else { ARCHS };
         if part.is_some_and(|part| part.calls_others) {
-            cargo.args(["--", "-Clink-arg=-Wl,--unresolved-symbols=ignore-all"]);
+            // Bound lazily, or the program would not start.
+            cargo.args(["--", "-Clink-arg=-Wl,--unresolved-symbols=ignore-all,-z,lazy"]);
         }
         if check == "flash-attn" {
             cargo.env("CUBUILD_GIT_CUTLASS", registry::cutlass(&folder)?);
