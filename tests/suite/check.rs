@@ -246,6 +246,8 @@ fn full_candle_kernels_are_silent_as_modules() {
     let (sources, flags) = support::candle_kernels();
     let sandbox = Sandbox::new();
     let run =
-        sandbox.cubuild("check --json --emit fatbin --archs 75-virtual;89-virtual").args(sources);
+        sandbox.cubuild("check --json --emit fatbin --archs 75-virtual;90-virtual").args(sources);
+    // The other tests of these sources run the same front ends.
+    let run = run.env("CUBUILD_HOME", support::kept_folder("candle-home"));
     assert_eq!(findings(&run.arg("--").args(flags).ok()), []);
 }

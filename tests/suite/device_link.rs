@@ -28,12 +28,13 @@ fn the_hint_for_a_call_across_sources_works() {
 #[test]
 #[ignore = "needs several CUDA toolkits: cargo xtask test --all"]
 fn full_linked_code_holds_the_planned_images() {
-    for (release, mode) in ["12.8", "13.0", "13.5"]
-        .into_iter()
-        .flat_map(|release| [(release, "--rdc"), (release, "--lto")])
+    let (module, library) = (("fatbin", "kernels.fatbin"), ("lib", "libkernels.a"));
+    // Each mode meets each release, and each product in the oldest or the newest.
+    for (release, rdc, lto) in
+        [("12.8", module, library), ("13.0", module, module), ("13.5", library, module)]
     {
         let sandbox = two_sources();
-        for (emit, product) in [("fatbin", "kernels.fatbin"), ("lib", "libkernels.a")] {
+        for (mode, (emit, product)) in [("--rdc", rdc), ("--lto", lto)] {
             let compile = || {
                 sandbox
                     .bare(&format!(

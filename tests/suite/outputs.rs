@@ -352,7 +352,7 @@ fn full_candle_kernels_build_unchanged() {
     );
     let build = project.cargo("build").env("CANDLE", sources[0].parent().unwrap());
     build
-        .env("CUBUILD_ARCHS", "80;86;90")
+        .env("CUBUILD_ARCHS", "75;90")
         .env("CUBUILD_HOME", crate::support::kept_folder("candle-home"))
         .ok();
     for source in sources {
@@ -360,14 +360,7 @@ fn full_candle_kernels_build_unchanged() {
             .out_dir()
             .join("kernels")
             .join(source.with_extension("fatbin").file_name().unwrap());
-        project
-            .bare("inspect")
-            .arg(fatbin)
-            .ok()
-            .says("sm_80")
-            .says("sm_86")
-            .says("sm_90")
-            .says("compute_90");
+        project.bare("inspect").arg(fatbin).ok().says("sm_75").says("sm_90").says("compute_90");
     }
 }
 

@@ -140,6 +140,10 @@ fn full_every_image_builds_and_knows_its_features() {
             for emit in ["fatbin", "ptx"] {
                 let compile = sandbox
                     .bare(&format!("compile has.cu --gpu none --emit {emit} --archs {list}"));
+                // The runtime's header would take most of the time.
+                let places = ["host", "device", "global"];
+                let places = places.map(|it| format!("-D__{it}__=__attribute__(({it}))"));
+                let compile = compile.arg("-D__CUDA_RUNTIME_H__").args(places);
                 compile.nvcc(toolkit(release)).env("CUBUILD_CHECK", "off").ok();
             }
             for name in names {

@@ -55,7 +55,10 @@ fn full_every_candle_kernel_has_a_launcher_that_agrees_with_its_ptx() {
          build.launchers(cubuild::Binding::Cudarc).ptx(\"a\");\nbuild.launchers(cubuild::Binding::Cust).ptx(\"b\");"
     );
     let project = with_bindings("launch-candle", &build);
-    let check = || cargo(&project, "check").env("CUBUILD_ARCHS", "90-virtual").ok();
+    let check = || {
+        let check = cargo(&project, "check").env("CUBUILD_ARCHS", "90-virtual");
+        check.env("CUBUILD_HOME", crate::support::kept_folder("candle-home")).ok()
+    };
     check();
 
     let mut program =
