@@ -18,6 +18,8 @@ use crate::util::{files, process};
 
 /// How often a tool's memory is read. A compiler grows by some megabytes in this time.
 const SAMPLE: Duration = Duration::from_millis(100);
+/// Without a cap, a tool that holds less is read a quarter as often, since each reading costs a millisecond.
+const SMALL: u64 = 512 << 20;
 
 /// What a run took: milliseconds and bytes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -180,11 +182,13 @@ impl Gate {
         let output = loop {
             match receiver.recv_timeout(pause) {
                 Ok(output) => break output,
-                Err(mpsc::RecvTimeoutError::Timeout) => pause = SAMPLE.min(pause * 2),
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
                 Err(cause) => break Err(io::Error::other(cause)),
             }
             let tree = memory::tree(&System, id);
             cost.peak = cost.peak.max(tree.resident).max(tree.highest);
+            let is_harmless = claim.memory_cap == 0 && cost.peak < SMALL;
+            pause = (pause * 2).min(if is_harmless { SAMPLE * 4 } else { SAMPLE });
             if !yields {
                 (claim.used, claim.need) = (tree.resident, claim.need.max(cost.peak));
             }
