@@ -5,8 +5,10 @@ use super::flags::Flags;
 use super::options::{Role, Tool};
 use crate::arch::Version;
 
-/// The first release that has it.
-const SINCE: Version = Version::new(12, 6);
+/// `max` ignores `__forceinline__`, so the carry flag of multi-word arithmetic is lost in calls and results are wrong.
+const LEVEL: &str = "mid";
+/// The first release that has that level.
+const SINCE: Version = Version::new(12, 9);
 
 /// Adds it, unless the flags have chosen a level or debug the device code.
 pub fn add(flags: &mut Flags, cuda: Version) {
@@ -18,7 +20,7 @@ pub fn add(flags: &mut Flags, cuda: Version) {
     let has_level = starts(flags.words(&[]), ["-Ofc", "--Ofast-compile"])
         || starts(flags.values(Role::Forward(Tool::Ptxas)), ["-O", "--opt-level"]);
     if cuda >= SINCE && !flags.has(Role::DeviceDebug) && !has_level {
-        flags.passed.push(Arg::own(Role::Plain, "-Ofc", Some("max")));
+        flags.passed.push(Arg::own(Role::Plain, "-Ofc", Some(LEVEL)));
     }
 }
 

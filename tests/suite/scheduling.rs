@@ -222,7 +222,7 @@ fn fast_builds_are_nvccs_and_say_what_they_are() {
         "k.cu",
         "extern \"C\" __global__ void k(float *x) { for (int i = 0; i < 9; i++) x[i] *= x[9]; }",
     );
-    sandbox.run(any_toolkit()).args("-cubin -arch=sm_80 -Ofc=max k.cu -o plain".split(' ')).ok();
+    sandbox.run(any_toolkit()).args("-cubin -arch=sm_80 -Ofc=mid k.cu -o plain".split(' ')).ok();
     let compile = || sandbox.cubuild("compile k.cu --emit cubin --archs 80");
     compile().env("CUBUILD_FAST", "1").ok().says("do not ship");
     assert!(sandbox.read("k.sm_80.cubin") == sandbox.read("plain"));
@@ -231,6 +231,13 @@ fn fast_builds_are_nvccs_and_say_what_they_are() {
     sandbox.cubuild("nvcc -cubin -arch=sm_80 k.cu -o wrapped").env("CUBUILD_FAST", "1").ok();
     assert!(sandbox.read("wrapped") == sandbox.read("plain"));
     compile().args(["--", "-Xptxas=-v,-O3"]).env("CUBUILD_FAST", "1").ok();
+
+    // A carry does not survive a call.
+    let carry = r#"__device__ __forceinline__ void add(int &x) { asm volatile("addc.cc.u32 %0, %0, %0;" : "+r"(x)); }
+                   __global__ void k(int *x) { add(x[0]); add(x[1]); }"#;
+    sandbox.write("carry.cu", carry);
+    sandbox.cubuild("compile carry.cu --emit ptx --archs 80").env("CUBUILD_FAST", "1").ok();
+    assert!(!sandbox.text("carry.compute_80.ptx").contains("call"));
 }
 
 #[test]
