@@ -193,5 +193,6 @@ pub const LATER_OPTIONS: &[(u16, u16, &str)] = &[
     (12, 9, "frandom-seed"),
     (13, 1, "fdevice-sanitize"),
     (13, 2, "skip-ptx-semantics-check verbose2"),
-    (13, 5, "Wconversion apply-controls concat enable-tile fdevice-time-trace-granularity fmax-errors nvprune-options prune safety-compatibility simt-only stdlib tile-preview tileiras-options utf-8"),
+    (13, 4, "concat"),
+    (13, 5, "Wconversion apply-controls enable-tile fdevice-time-trace-granularity fmax-errors nvprune-options prune safety-compatibility simt-only stdlib tile-preview tileiras-options utf-8"),
 ];
