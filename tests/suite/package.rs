@@ -77,6 +77,12 @@ fn files() -> Vec<String> {
 #[ignore = "compiles cubuild twice: cargo xtask test --all"]
 fn full_the_packaged_crate_installs_and_builds() {
     let sandbox = Sandbox::new();
+    let publish = cargo(&sandbox, "publish --dry-run -p cubuild --allow-dirty --no-verify");
+    let published = publish.dir(REPOSITORY).env("CARGO_TARGET_DIR", sandbox.dir()).ok();
+    published
+        .says("aborting upload due to dry run")
+        .never_says("no description")
+        .never_says("license");
     let package = cargo(&sandbox, "package -p cubuild --allow-dirty --no-verify").dir(REPOSITORY);
     package.env("CARGO_TARGET_DIR", sandbox.dir()).ok();
     let name = concat!("cubuild-", env!("CARGO_PKG_VERSION"));
