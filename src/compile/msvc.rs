@@ -36,7 +36,7 @@ pub fn arguments(mut args: Vec<String>, folder: &Path) -> Vec<String> {
 pub fn without_echo(output: &str, source: &str) -> String {
     let is_echo = |line: &str| {
         let is_input = Language::of(line.as_ref()).is_some()
-            || [".o", ".obj", ".lib", ".stub", ".ii"].iter().any(|end| line.ends_with(end));
+            || ".o .obj .lib .stub .ii .fatbin .cubin".split(' ').any(|end| line.ends_with(end));
         is_input && !line.starts_with(' ') && !line.contains([':', '/', '\\'])
             || Path::new(source).file_name().is_some_and(|name| name == line)
     };

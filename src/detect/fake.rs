@@ -130,6 +130,7 @@ impl Fake {
         })
     }
 
+    #[cfg(unix)]
     pub fn clang(self, path: &str, major: u32) -> Self {
         self.program(path, move |_| {
             says(&format!("#define __GNUC__ 4\n#define __clang_major__ {major}\n"))

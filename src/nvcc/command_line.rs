@@ -290,6 +290,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn files_of_flags_are_read() {
         assert_eq!(values(&["--options-file=outer"]), ["A=\"x\"", "B='y'", "a b", "3"]);
         assert_eq!(values(&["@inner", "-Xcompiler @host"]), ["3", "-I|c,d|-g"]);

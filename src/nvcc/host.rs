@@ -178,7 +178,7 @@ mod tests {
     }
 
     #[test]
-    #[cfg(not(windows))]
+    #[cfg(unix)]
     fn values_are_found_attached_or_apart_and_never_read_as_flags() {
         let line = "-Ia -isystem b -include-pch p -include c -Wa,-g,@r -Xlinker -E -D -S -fplugin=x.so -MMD";
         let words: Vec<String> = line.split(' ').map(str::to_owned).collect();

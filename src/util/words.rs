@@ -2,6 +2,10 @@
 
 /// The words of `line`, or `None` if a quote is not closed.
 pub fn split(line: &str) -> Option<Vec<String>> {
+    split_with(line, true)
+}
+
+fn split_with(line: &str, has_escapes: bool) -> Option<Vec<String>> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;
@@ -14,8 +18,10 @@ pub fn split(line: &str) -> Option<Vec<String>> {
                 word.get_or_insert_default();
             }
             (Some(open), c) if c == open => quote = None,
-            (None, '\\') => word.get_or_insert_default().push(chars.next().unwrap_or('\\')),
-            (Some('"'), '\\') => {
+            (None, '\\') if has_escapes => {
+                word.get_or_insert_default().push(chars.next().unwrap_or('\\'))
+            }
+            (Some('"'), '\\') if has_escapes => {
                 let escaped = chars.next_if(|next| matches!(next, '"' | '\\' | '$' | '`'));
                 word.get_or_insert_default().push(escaped.unwrap_or('\\'));
             }
@@ -52,8 +58,7 @@ pub fn split_simple_command(line: &str) -> Option<Vec<String>> {
 
 /// The words of a line that a person typed. On Windows a backslash is part of a path.
 pub fn split_typed(line: &str, windows: bool) -> Option<Vec<String>> {
-    let line = line.trim_start_matches('\u{feff}');
-    if windows { split(&line.replace('\\', r"\\")) } else { split(line) }
+    split_with(line.trim_start_matches('\u{feff}'), !windows)
 }
 
 /// The words that a Windows program makes of `line`: a backslash escapes only before a quote.
@@ -109,7 +114,7 @@ mod tests {
         let words = split(r#""/usr/bin"/g++  -I"a b" '$x' -D"\"q\"" a\ b "" "c\d""#).unwrap();
         assert_eq!(words, ["/usr/bin/g++", "-Ia b", "$x", "-D\"q\"", "a b", "", r"c\d"]);
         assert_eq!(split("it's"), None);
-        assert_eq!(split_typed(r#"/IC:\x "C:\a b\""#, true).unwrap(), [r"/IC:\x", r"C:\a b\"]);
+        assert_eq!(split_typed(r#"'/IC:\x' "C:\a b\""#, true).unwrap(), [r"/IC:\x", r"C:\a b\"]);
     }
 
     #[test]

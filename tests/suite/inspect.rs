@@ -69,6 +69,7 @@ fn the_first_hint_fits_the_cause() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_module_for_other_gpus_beside_fitting_ones_may_be_optional() {
     let sandbox = Sandbox::new();
     let archive = sandbox.run("ar").args(["rc", "k.a"]);

@@ -89,6 +89,7 @@ fn a_source_with_no_external_symbol_is_reproducible() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_plan_that_is_not_understood_still_builds_caches_and_tracks() {
     let sandbox = Sandbox::new();

@@ -110,6 +110,7 @@ fn a_kernel_template_of_another_source_links_once_the_hint_is_followed() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn a_cached_build_runs_no_nm_and_a_broken_one_is_a_note() {
     let sandbox = Sandbox::new();

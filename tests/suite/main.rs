@@ -1,8 +1,10 @@
 //! Tests that drive the `cubuild` command and real Cargo builds.
 //!
 //! Those that need a toolkit are ignored under plain `cargo test`. `full_*` tests need more than
-//! one, or downloads: `cargo xtask test --all` runs them.
+//! one, or downloads: `cargo xtask test --all` runs them. Those that need a shell or links are
+//! not built for Windows, which has `tests/windows`.
 
+#[cfg(unix)]
 mod cache;
 mod cargo_manners;
 mod cc_variables;
@@ -10,9 +12,11 @@ mod check;
 mod compress;
 mod device_link;
 mod fallback;
+#[cfg(unix)]
 mod faults;
 mod flags;
 mod git;
+#[cfg(unix)]
 mod hints;
 mod host_api;
 mod hosts;
@@ -33,11 +37,16 @@ mod plans;
 mod porting;
 mod prebuilt;
 mod prover;
+#[cfg(unix)]
 mod random_changes;
+#[cfg(unix)]
 mod released;
+#[cfg(unix)]
 mod saved_meanwhile;
 mod sccache;
+#[cfg(unix)]
 mod scheduling;
+#[cfg(unix)]
 mod staying_current;
 mod support;
 mod tables;

@@ -41,6 +41,7 @@ fn full_every_row_of_the_table() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs a CUDA toolkit: cargo xtask test"]
 fn architecture_flags_join_the_plan_or_are_refused() {
     let sandbox = Sandbox::new();

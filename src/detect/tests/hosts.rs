@@ -32,6 +32,7 @@ fn with_no_supported_gcc_the_range_is_named() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_compiler_named_for_nvcc_wins_and_is_never_swapped() {
     let machine = with_new_gcc().gcc("/usr/bin/g++-13", 13).gcc("/opt/g++", 9).set("CXX", "g++-13");
     for name in ["NVCC_CCBIN", "CUDAHOSTCXX"] {
@@ -48,6 +49,7 @@ fn a_compiler_named_for_nvcc_wins_and_is_never_swapped() {
 }
 
 #[test]
+#[cfg(unix)]
 fn cxx_is_split_into_a_compiler_and_its_flags() {
     let machine = with_cuda_13().clang("/usr/bin/clang++", 18);
     let clang = host(&machine.clone().set("CXX", "clang++ -stdlib=libc++")).unwrap();

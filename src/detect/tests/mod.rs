@@ -1,10 +1,12 @@
 //! Machines that break CUDA builds, and what must happen on each.
 
 mod cc_variables;
+#[cfg(unix)]
 mod externals;
 mod fuzz;
 mod gpus;
 mod hosts;
+#[cfg(unix)]
 mod time_limits;
 mod toolkits;
 

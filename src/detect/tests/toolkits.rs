@@ -1,7 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use super::*;
-use crate::detect::fake::{fails_saying, says, targets_of};
+#[cfg(unix)]
+use crate::detect::fake::fails_saying;
+use crate::detect::fake::{says, targets_of};
 
 #[track_caller]
 fn assert_layout(machine: &Fake, nvcc: &str, include: &str, lib: &str) {
@@ -21,6 +23,7 @@ fn a_variable_beats_path_and_both_are_reported() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_bad_variable_is_final() {
     let text = error(&with_cuda_13().set("CUDA_HOME", "/nowhere"));
     assert_holds(
@@ -31,6 +34,7 @@ fn a_bad_variable_is_final() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_first_toolkit_that_suits_is_taken_with_a_note_for_each_other() {
     let machine = with_cuda_13()
         .toolkit("/usr/local/cuda-12.8", "12.8")

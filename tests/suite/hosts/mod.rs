@@ -3,6 +3,7 @@
 
 mod cross;
 mod simulated;
+mod unknown_steps;
 
 use crate::support::{Project, Run, toolkit};
 

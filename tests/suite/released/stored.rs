@@ -88,6 +88,7 @@ fn the_cache_is_measured_questioned_and_cleared() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_installed_toolkit_is_whole_and_can_be_removed() {
     let sandbox = sandbox();
     sandbox.script("../home/toolkits/13.0/bin/nvcc", "");

@@ -158,7 +158,7 @@ pub fn linked_copy(from: &Path, to: &Path) -> PathBuf {
                 fs::copy(&from, &to).unwrap();
             }
         } else {
-            std::os::unix::fs::symlink(&from, &to).unwrap();
+            cubuild::internals::files::link(&from, &to).unwrap();
         }
     }
     to.canonicalize().unwrap()
