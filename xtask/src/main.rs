@@ -20,7 +20,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   demo          build the examples, show the toolkit and the plan, and run what can run here
   test          run every test that needs only a toolkit
   test --all    also install further toolkits and tools, and run all tests but the GPU's
-  test --windows  install Wine and the toolkit for Windows, and test the Windows build there
+  test --windows [NAME]
+                install Wine and the toolkit for Windows, and test the Windows build there
   lint          rustfmt, clippy and rustdoc, with warnings denied
   bench [NAME]  measure `builds` beside CMake, the `wrapper` beside sccache and ccache, `headers` when
                 cached, the `analysis` beside nvcc, a `lazy-call` beside a direct one, `compression`,

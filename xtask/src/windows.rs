@@ -14,8 +14,9 @@ const TARGET: &str = "x86_64-pc-windows-msvc";
 const PACKAGES: [&str; 6] =
     ["wine", "wine64", "wine64-preloader", "clang", "llvm", "mingw-w64-x86-64-dev"];
 const TOOLKIT: &str = "Program Files/NVIDIA GPU Computing Toolkit/CUDA/v13.0";
-const WHEELS: &str =
-    "nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt nvidia-cuda-runtime nvidia-cuda-cccl";
+const WHEELS: &str = "cuda-toolkit nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt nvidia-cuda-runtime nvidia-cuda-cccl";
+/// The code page has no `Ł`.
+const HOME: &str = "Łukasz Nowak";
 const VISUAL_C: &str = "Program Files/Microsoft Visual Studio/2022/Community/VC";
 const TOOLS: &str = "Tools/MSVC/14.44.35207";
 const SYSTEM_LIBRARIES: &str = "kernel32 ntdll userenv ws2_32 dbghelp advapi32 ole32 oleaut32";
@@ -23,20 +24,28 @@ const SYSTEM_LIBRARIES: &str = "kernel32 ntdll userenv ws2_32 dbghelp advapi32 o
 /// `tests` are the test harness's own arguments.
 pub fn run(tests: &[&str]) -> Result {
     ensure!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "this needs x86-64 Linux");
+    ensure!(succeeds(Command::new("micromamba").arg("--version")), "this needs micromamba on PATH");
     install_packages()?;
     let folder = shell::target_dir().join("windows");
     fs::create_dir_all(&folder)?;
     let rust_flags = rust_flags(&folder)?;
     let wine = Wine::start(folder.join("wine"))?;
-    let drive = wine.0.join("drive_c");
-    install_toolkit(&folder, &drive.join(TOOLKIT))?;
-    install_stand_ins(&folder, &drive, &rust_flags)?;
+    install_stand_ins(&folder, &wine.0.join("drive_c"), &rust_flags)?;
 
-    let mut build = shell::cargo(&format!("build --features cli --target {TARGET}"));
-    // blake3 would want Microsoft's assembler, and its Rust is slow unless it is optimised.
-    build.args(["--config", "profile.dev.package.blake3.opt-level=2"]);
-    build.env("CARGO_FEATURE_PURE", "1").env("CARGO_ENCODED_RUSTFLAGS", rust_flags.join("\x1f"));
-    shell::run(&mut build)?;
+    let cargo = |verb: &str| {
+        let mut build = shell::cargo(&format!("{verb} --features cli --target {TARGET}"));
+        // blake3 would want Microsoft's assembler, and its Rust is slow unless it is optimised.
+        build.args(["--config", "profile.dev.package.blake3.opt-level=2"]);
+        build
+            .env("CARGO_FEATURE_PURE", "1")
+            .env("CARGO_ENCODED_RUSTFLAGS", rust_flags.join("\x1f"));
+        build
+    };
+    shell::run(&mut cargo("build"))?;
+    // The main suite must compile for Windows too.
+    shell::run(cargo("clippy --all-targets").args(["--", "-D", "warnings"]))?;
+    let built = shell::target_dir().join(TARGET).join("debug");
+    install_toolkit(&wine, &folder, &built.join("cubuild.exe"))?;
 
     let on_drive = |path: &str| format!("C:/{VISUAL_C}/{path}").replace('/', "\\");
     let mut test = shell::cargo("test --package windows-tests -- --include-ignored");
@@ -46,7 +55,7 @@ pub fn run(tests: &[&str]) -> Result {
         .env("VSCMD_ARG_TGT_ARCH", "x64")
         .env("INCLUDE", on_drive(&format!("{TOOLS}/include")))
         .env("WINEPATH", on_drive(&format!("{TOOLS}/bin/HostX64/x64")))
-        .env("WINDOWS_BUILD", shell::target_dir().join(TARGET).join("debug"))
+        .env("WINDOWS_BUILD", built)
         .env("WINDOWS_RUSTFLAGS", rust_flags.join("\x1f"));
     shell::run(&mut test)
 }
@@ -98,15 +107,10 @@ fn sysroot(folder: &Path) -> Result<Option<PathBuf>> {
     if Path::new(&rustc(&format!("--print target-libdir --target {TARGET}"))?).exists() {
         return Ok(None);
     }
-    if !succeeds(Command::new("micromamba").arg("--version")) {
-        return shell::run(Command::new("rustup").args(["target", "add", TARGET])).map(|()| None);
-    }
     let version = rustc("--version")?.split(' ').nth(1).unwrap_or_default().to_owned();
     let root = folder.join(format!("rust-{version}"));
     if !root.join("lib/rustlib").join(TARGET).exists() {
-        let mut create = Command::new("micromamba");
-        create.args("create -y -q --no-deps --override-channels -c conda-forge -p".split(' '));
-        shell::run(create.arg(&root).arg(format!("rust-std-{TARGET}={version}")))?;
+        shell::run(conda(&root).arg("--no-deps").arg(format!("rust-std-{TARGET}={version}")))?;
     }
     Ok(Some(root))
 }
@@ -122,27 +126,38 @@ fn compile_c(folder: &Path, stem: &str) -> Result<PathBuf> {
     shell::run(clang.arg("-o").arg(&object)).map(|()| object)
 }
 
-/// Puts the wheels' files where NVIDIA's installer would.
-fn install_toolkit(folder: &Path, root: &Path) -> Result {
+/// Has `cubuild.exe toolkit install` get the toolkit, with Python for Windows. A second name for
+/// it goes where NVIDIA's installer would put one.
+fn install_toolkit(wine: &Wine, folder: &Path, command: &Path) -> Result {
+    let (drive, wheels) = (wine.0.join("drive_c"), folder.join("wheels"));
+    let (python, root) = (drive.join("Python"), drive.join(TOOLKIT));
     if root.exists() {
         return Ok(());
     }
-    let (wheels, unpacked) = (folder.join("wheels"), folder.join("unpacked"));
+    shell::run(conda(&python).args(["--platform", "win-64", "python=3.11", "pip"]))?;
     let mut pip = Command::new("python3");
     pip.args("-m pip download -q --no-deps --only-binary=:all: --platform win_amd64".split(' '));
-    pip.args(WHEELS.split(' ').chain(["cuda-toolkit"]).map(|name| format!("{name}==13.0.*")));
+    pip.args(WHEELS.split(' ').map(|name| format!("{name}==13.0.*")));
     shell::run(pip.arg("-d").arg(&wheels))?;
-    for wheel in fs::read_dir(wheels)? {
-        let mut unzip = Command::new("python3");
-        shell::run(unzip.args(["-m", "zipfile", "-e"]).arg(wheel?.path()).arg(&unpacked))?;
-    }
-    let unpacked = unpacked.join("nvidia/cu13");
-    fs::create_dir_all(unpacked.join("nvvm/bin/x64"))?;
-    let [from, to] =
-        ["bin/x86_64", "nvvm/bin/x64"].map(|it| unpacked.join(it).join("nvvm64_40_0.dll"));
-    fs::rename(from, to)?;
-    fs::create_dir_all(root.parent().unwrap_or(root))?;
-    Ok(fs::rename(unpacked, root)?)
+
+    let mut install = Command::new("wine");
+    wine.set_up(install.arg(command).args(["toolkit", "install", "13.0"]))
+        .env("CUBUILD_HOME", format!(r"C:\{HOME}"))
+        .env("WINEPATH", r"C:\Python;C:\Python\Library\bin")
+        .env("PYTHONPATH", r"C:\Python\lib\python3.11\site-packages")
+        .env("PIP_NO_INDEX", "1")
+        .env("PIP_FIND_LINKS", format!("Z:{}", wheels.display()));
+    shell::run(&mut install)?;
+    fs::create_dir_all(root.parent().unwrap_or(&root))?;
+    shell::run(Command::new("cp").arg("-al").arg(drive.join(HOME).join("toolkits/13.0")).arg(root))
+}
+
+/// Installs packages of conda-forge in `folder`.
+fn conda(folder: &Path) -> Command {
+    let mut create = Command::new("micromamba");
+    create.args("create -y -q --override-channels -c conda-forge -p".split(' ')).arg(folder);
+    create.env("CONDA_OVERRIDE_WIN", "10");
+    create
 }
 
 fn install_stand_ins(folder: &Path, drive: &Path, rust_flags: &[String]) -> Result {

@@ -1,7 +1,6 @@
 //! The language, the C runtime and the compiler's environment.
 
 use crate::drive::{Drive, KERNEL, MODES};
-use crate::run::Run;
 
 #[test]
 #[ignore = "needs Wine: cargo xtask test --windows"]
@@ -28,8 +27,8 @@ fn every_object_has_the_c_runtime_of_rust() {
     {
         let script = || drive.script().env("CARGO_CFG_TARGET_FEATURE", features);
         script().ok().never_says("warning");
-        let library = drive.text("out/k/k.lib");
-        let count = |name: &str| library.matches(&format!("/DEFAULTLIB:{name}.lib")).count();
+        let library = drive.text("out/k/k.lib").to_lowercase().replace('"', "");
+        let count = |name: &str| library.matches(&format!("/defaultlib:{name}")).count();
         // The fourth is the device link's.
         assert_eq!((count(own), count(other)), (4, 0));
         script().env("CXXFLAGS", flag).fails().says(flag).says("another C runtime than Rust's");
@@ -38,7 +37,10 @@ fn every_object_has_the_c_runtime_of_rust() {
 
 #[test]
 #[ignore = "needs Wine: cargo xtask test --windows"]
+#[cfg(unix)]
 fn a_compiler_that_is_named_needs_no_developer_prompt() {
+    use crate::run::Run;
+
     let drive = Drive::new("no-prompt");
     drive.write("a.cu", KERNEL);
     let named = |run: Run| {
@@ -50,6 +52,12 @@ fn a_compiler_that_is_named_needs_no_developer_prompt() {
 
 #[test]
 #[ignore = "needs Wine: cargo xtask test --windows"]
-fn doctor_builds_its_trial() {
-    Drive::new("doctor").cubuild("doctor").ok().says("MSVC 1944");
+fn an_installed_toolkit_builds_from_a_home_that_nvcc_cannot_spell() {
+    let drive = Drive::new("installed");
+    drive.write("a.cu", KERNEL);
+    // The set-up ran `toolkit install` there. LTO needs a library that the wheels misplace.
+    let nvcc = r"C:\Łukasz Nowak\toolkits\13.0\bin\nvcc.exe";
+    let ran = drive.cubuild("compile a.cu -DVALUE=1 --lto --json").nvcc(nvcc).ok();
+    assert_eq!(ran.says("toolkits").stderr, "");
+    drive.cubuild("doctor").nvcc(nvcc).ok().says("MSVC 1944");
 }

@@ -14,7 +14,7 @@ fn given(name: &str) -> String {
     env::var(name).expect("run these tests with `cargo xtask test --windows`")
 }
 
-/// `cubuild.exe`, by its path on Linux.
+/// `cubuild.exe`.
 pub fn command() -> PathBuf {
     Path::new(&given("WINDOWS_BUILD")).join("cubuild.exe")
 }
@@ -41,15 +41,17 @@ impl Drive {
     }
 
     fn root(&self) -> PathBuf {
-        Path::new(&given("WINEPREFIX")).join("drive_c").join(self.name)
+        let drive =
+            if cfg!(windows) { r"C:\".to_owned() } else { given("WINEPREFIX") + "/drive_c" };
+        Path::new(&drive).join(self.name)
     }
 
-    /// A file's path on Linux.
+    /// A file's path for this program.
     pub fn path(&self, relative: &str) -> PathBuf {
         self.root().join(&self.work).join(relative)
     }
 
-    /// Its path on Windows.
+    /// Its path for a Windows program.
     pub fn full(&self, relative: &str) -> String {
         format!("C:/{}/{}/{relative}", self.name, self.work).replace('/', "\\")
     }
@@ -63,8 +65,13 @@ impl Drive {
 
     /// Copies a folder's files from the repository.
     pub fn copy(&self, folder: &str, to: &str) -> &Self {
-        let from = Path::new(REPOSITORY).join(folder).join(".");
-        Run::new("cp").arg("-r").arg(from).arg(self.path(to)).ok();
+        for entry in fs::read_dir(Path::new(REPOSITORY).join(folder)).unwrap().flatten() {
+            let name = entry.file_name().into_string().unwrap();
+            match fs::read(entry.path()) {
+                Ok(bytes) => self.write(&format!("./{to}/{name}"), bytes),
+                Err(_) => self.copy(&format!("{folder}/{name}"), &format!("{to}/{name}")),
+            };
+        }
         self
     }
 
@@ -80,7 +87,8 @@ impl Drive {
 
     /// A Windows program.
     pub fn run(&self, program: impl AsRef<std::ffi::OsStr>) -> Run {
-        let run = Run::new("wine").arg(program).dir(self.path(""));
+        let run = if cfg!(windows) { Run::new(program) } else { Run::new("wine").arg(program) };
+        let run = run.dir(self.path(""));
         run.env("CUBUILD_HOME", format!(r"C:\{}\home", self.name)).env("CUBUILD_ARCHS", "90")
     }
 
@@ -92,7 +100,8 @@ impl Drive {
     /// rustc for Windows, with `source` in this folder.
     pub fn rustc(&self, source: &str) -> Run {
         let rustc = Run::new("rustc").args(["--edition=2024", "--target", TARGET, source]);
-        rustc.args(given("WINDOWS_RUSTFLAGS").split('\x1f')).dir(self.path(""))
+        let flags = env::var("WINDOWS_RUSTFLAGS").unwrap_or_default();
+        rustc.args(flags.split_terminator('\x1f')).dir(self.path(""))
     }
 
     /// Compiles `build.rs`, after writing it if `body` is the body of its `main`.

@@ -52,7 +52,7 @@ fn a_library_without_that_file_is_declared_and_rust_calls_it() {
         .rustc("main.rs")
         .args(["-Lout", "-lstatic=kernels", "-Clink-arg=/NODEFAULTLIB:oldnames"])
         .ok();
-    assert_eq!(drive.run("main.exe").ok().stdout, "8 8 [ffffffff, 7] -5 141 3");
+    assert_eq!(drive.run(drive.path("main.exe")).ok().stdout, "8 8 [ffffffff, 7] -5 141 3");
 }
 
 #[test]
@@ -65,4 +65,24 @@ fn the_example_library_builds_and_its_signatures_hold() {
         "fn histogram_of(bytes: *const u8, length: usize, result: *mut Histogram) -> i32;"
     ));
     assert!(module.contains("pub counts: [u32; 256]"), "{module}");
+}
+
+#[test]
+#[ignore = "needs Wine: cargo xtask test --windows"]
+fn launchers_and_prebuilt_modules_have_those_sizes_too() {
+    let drive = Drive::new("launchers");
+    drive.write("inc/a.h", "struct __align__(16) Args { long n; wchar_t letter; };");
+    drive.write("a.cu", "#include <a.h>\n__global__ void k(char c, Args a, long *x) { *x = a.n; }");
+    drive.compile_script(Some(
+        r#"cubuild::Build::new().file("a.cu").include("inc").archs("90").prebuilt("prebuilt")
+            .launchers(cubuild::Binding::Cudarc).fatbin("k");"#,
+    ));
+    drive.script().env("CUBUILD_UPDATE", "1").ok();
+    // The modules serve with no toolkit, until a header changes.
+    let bare = || drive.script().nvcc(r"C:\no\nvcc.exe");
+    bare().ok().never_says("warning");
+    let module = drive.text("out/k.rs");
+    assert!(["align(16)", "pub n: i32", "pub letter: u16"].iter().all(|it| module.contains(it)));
+    drive.write("inc/a.h", "struct Args { long n; };");
+    bare().fails().says("a.h");
 }

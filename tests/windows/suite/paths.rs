@@ -20,11 +20,12 @@ fn defines_are_text() {
 fn any_temporary_folder_serves() {
     let drive = Drive::new("temp");
     drive.write("a.cu", KERNEL);
+    let drive_letter = if cfg!(windows) { "" } else { "Z:" };
     for (value, name) in [(1, "John Smith/Temp"), (2, "Łukasz/Temp")] {
         fs::create_dir_all(drive.path(name)).unwrap();
         // Wine sets these itself. Only in single-call mode does nvcc make temporary files.
         let line = format!(
-            "/c set TMP={0}&& set TEMP={0}&& set TMP&& Z:{1} compile a.cu --emit ptx -DVALUE={value}",
+            "/c set TMP={0}&& set TEMP={0}&& set TMP&& {drive_letter}{1} compile a.cu --emit ptx -DVALUE={value}",
             drive.full(name),
             command().display(),
         );

@@ -70,7 +70,7 @@ impl World {
                 // The size and the time stamp stay.
                 let time = fs::metadata(&path).unwrap().modified().unwrap();
                 self.write_header(folder, name);
-                fs::File::open(path).unwrap().set_modified(time).unwrap();
+                fs::File::options().write(true).open(path).unwrap().set_modified(time).unwrap();
             }
             6 | 7 => self.current = 1 - self.current,
             8 => self.spelling = self.rng.u8(..3),
