@@ -6,7 +6,6 @@
 //! FOLDER/name/saxpy.signatures  what the launchers are generated from
 //! ```
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -22,7 +21,7 @@ use crate::util::text::truncate;
 const RECORD: &str = "record.txt";
 
 /// Each file's name and bytes.
-pub type Files = BTreeMap<String, Vec<u8>>;
+pub type Files = Vec<(String, Vec<u8>)>;
 
 #[derive(Debug)]
 pub struct Folder {
@@ -92,7 +91,7 @@ impl Folder {
         for (name, bytes) in contents {
             files::publish(&self.path.join(name), bytes)?;
         }
-        for name in earlier.keys().filter(|name| !contents.contains_key(*name)) {
+        for name in earlier.keys().filter(|name| !record.files.contains_key(*name)) {
             let _ = fs::remove_file(self.path.join(name));
         }
         files::publish(&self.path.join(RECORD), record.text())

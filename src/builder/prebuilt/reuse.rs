@@ -54,7 +54,7 @@ impl Current {
         }
         let file = |name: &String| Ok((name.clone(), folder.file(&record, name)?));
         let files = record.files.keys().map(file).collect::<Result<Files>>()?;
-        let has_signatures = files.keys().any(|name| name.ends_with(".signatures"));
+        let has_signatures = files.iter().any(|(name, _)| name.ends_with(".signatures"));
         if pipeline.wants_launchers()? && !has_signatures && !files.is_empty() {
             return Err(Error::new("they were made without `launchers`"));
         }
@@ -62,7 +62,7 @@ impl Current {
     }
 
     pub fn file(&self, name: &str) -> Result<&[u8]> {
-        let bytes = self.files.get(name).map(Vec::as_slice);
+        let bytes = self.files.iter().find(|(own, _)| own == name).map(|(_, bytes)| &bytes[..]);
         bytes.ok_or_else(|| Error::new(format!("the prebuilt modules lack `{name}`")))
     }
 

@@ -1,6 +1,6 @@
 //! Learns what a job read, and where a new file would have changed its result.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -19,6 +19,7 @@ use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::Role;
 use crate::util::bytes::contains;
 use crate::util::memo::lock;
+use crate::util::sort;
 
 /// It looks at the files while the job still runs, so that a save meanwhile starts the job again.
 pub struct Surveyor<'a> {
@@ -64,8 +65,11 @@ impl Observer for Surveyor<'_> {
         if read.len() == context.job.units.len() {
             let searches = context.searches();
             let is_system = |path: &str| searches.iter().any(|search| search.is_system(path));
+            let mut users = read.concat();
+            sort::all(&mut users);
+            users.dedup();
             *lock(&self.inputs) =
-                survey(context.job, self.roots, &self.further, &read.concat(), &is_system)?;
+                survey(context.job, self.roots, &self.further, &users, &is_system)?;
         }
         Ok(())
     }
@@ -89,17 +93,15 @@ fn survey(
     is_system: &dyn Fn(&str) -> bool,
 ) -> Result<Inputs> {
     let base = job.checkout();
-    let mut texts: BTreeMap<&Path, Vec<u8>> = BTreeMap::new();
+    let mut texts: Vec<(&Path, Vec<u8>)> = Vec::new();
     for path in users.iter().map(Path::new) {
-        if !texts.contains_key(path) {
-            texts.insert(path, read(&base.join(path))?);
-        }
+        texts.push((path, read(&base.join(path))?));
     }
     let flags: Vec<String> = job.units.iter().flat_map(|unit| unit.all_host_flags()).collect();
     let defines = job.units.iter().flat_map(|unit| unit.defines.clone());
     let defines = defines.chain(host::values(&flags, HostRole::Macro));
     let defines: String = defines.map(|define| format!("#define {define}\n")).collect();
-    let all_texts = || texts.values().map(Vec::as_slice).chain([defines.as_bytes()]);
+    let all_texts = || texts.iter().map(|(_, text)| &text[..]).chain([defines.as_bytes()]);
     let mentions = |word: &str| all_texts().any(|text| contains(text, word.as_bytes()));
 
     let probes = mentions("has_include") || mentions("HAS_INCLUDE");
@@ -115,25 +117,25 @@ fn survey(
             .filter(|it| !is_system(it))
             .map(PathBuf::from)
             .collect(),
-        digests: HashMap::new(),
+        digests: BTreeMap::new(),
         inputs: Inputs::default(),
     };
     for (path, text) in &texts {
-        lookups.digests.extend(base.join(path).canonicalize().map(|real| (real, digest(text))));
+        lookups.digests.extend(real_path(&base.join(path)).map(|real| (real, digest(text))));
         lookups.inputs.read.insert(roots.spell(path), digest(text));
     }
 
     let watched = lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
     let system = SystemHeaders::new(watched);
-    let all_read: BTreeSet<String> = users.iter().flat_map(|path| endings(path)).collect();
+    let all_read: HashSet<String> = users.iter().flat_map(|path| endings(path)).collect();
     let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
-    let (mut spelled, mut computing) = (BTreeSet::new(), BTreeSet::new());
+    let (mut spelled, mut computing) = (BTreeSet::new(), Vec::new());
     let of_defines = (Path::new(""), defines.as_bytes());
     for (path, text) in texts.iter().map(|(path, text)| (*path, &**text)).chain([of_defines]) {
         let (includes, probed) = (Includes::scan(text), names_outside_includes(text));
         // cl.exe also looks beside every file that is still open.
         let beside: Vec<PathBuf> = match is_msvc {
-            true => texts.keys().map(|path| folder_of(path)).collect(),
+            true => texts.iter().map(|(path, _)| folder_of(path)).collect(),
             false => vec![folder_of(path)],
         };
         let skips_own = contains(text, b"include_next");
@@ -161,7 +163,9 @@ fn survey(
         if includes.untraceable {
             lookups.close(folder_of(path));
         }
-        computing.extend((includes.computed || includes.untraceable).then(|| folder_of(path)));
+        if (includes.computed || includes.untraceable) && !computing.contains(&folder_of(path)) {
+            computing.push(folder_of(path));
+        }
         spelled.extend(includes.quoted.into_iter().chain(includes.bracketed));
     }
     // A macro may have carried any name there, or have made that of any file that was read.
@@ -170,7 +174,7 @@ fn survey(
         made.extend(all_texts().flat_map(far_paths));
     }
     for folder in computing.iter().chain(&lookups.folders) {
-        let names = texts.keys().filter_map(|path| path.strip_prefix(folder).ok()?.to_str());
+        let names = texts.iter().filter_map(|(path, _)| path.strip_prefix(folder).ok()?.to_str());
         made.extend(names.map(str::to_owned));
     }
     for name in host::values(&flags, HostRole::Forced).into_iter().chain(["cuda_runtime.h".into()])
@@ -194,9 +198,13 @@ fn survey(
         lookups.inputs.read.insert(roots.spell(path.as_ref()), digest(&read(&base.join(&path))?));
     }
     let Lookups { mut inputs, folders, .. } = lookups;
-    inputs.folders = folders.iter().map(|folder| roots.spell(folder)).collect();
+    inputs.folders.extend(folders.iter().map(|folder| roots.spell(folder)));
     inputs.present.retain(|path| !inputs.read.contains_key(path));
     Ok(inputs)
+}
+
+fn real_path(path: &Path) -> Option<String> {
+    Some(path.canonicalize().ok()?.to_string_lossy().into_owned())
 }
 
 /// The names in conditions and macros, which a `__has_include` may ask for.
@@ -227,14 +235,14 @@ struct Lookups<'a> {
     /// Whether every search goes through them in that order, and ends at the first file.
     is_ordered: bool,
     /// The files that were read, by their real paths.
-    digests: HashMap<PathBuf, String>,
+    digests: BTreeMap<String, String>,
     inputs: Inputs,
 }
 
 impl Lookups<'_> {
     /// That of the file at `place`, if it was read.
     fn digest_at(&self, place: &Path) -> Option<&String> {
-        self.digests.get(&self.base.join(place).canonicalize().ok()?)
+        self.digests.get(&real_path(&self.base.join(place))?)
     }
 
     fn may_have_read(&self, name: &str, beside: &[PathBuf]) -> bool {

@@ -12,7 +12,7 @@ use crate::cache::Includes;
 pub struct SystemHeaders {
     headers: Vec<String>,
     /// Every folder above one of them. The compilers' own include folders are among these.
-    folders: BTreeSet<PathBuf>,
+    folders: HashSet<PathBuf>,
 }
 
 impl SystemHeaders {

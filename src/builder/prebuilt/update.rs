@@ -1,5 +1,6 @@
 //! A build from source, to be written to the folder or held against it.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::content::{digest, read};
@@ -69,20 +70,21 @@ impl Fresh {
         let mut files = Files::new();
         for path in modules {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            files.insert(name.into_owned(), read(path)?);
+            files.push((name.into_owned(), read(path)?));
         }
         files.extend(
             signatures.map(|(part, it)| (signatures_name(&part.name), it.to_string().into())),
         );
         let host = plan.0.toolkit.host_for(&pipeline.request.flags)?;
         let (own, platform) = (env!("CARGO_PKG_VERSION"), &pipeline.facts.cargo.target);
-        let record = Record {
+        let mut record = Record {
             made_by: format!("cubuild {own} for {platform} with {} {}", host.family, host.version),
             images: Images::of(plan),
             settings: settings::lines(pipeline, &folder.roots)?,
             inputs,
-            files: files.iter().map(|(name, bytes)| (name.clone(), digest(bytes))).collect(),
+            files: BTreeMap::new(),
         };
+        record.files.extend(files.iter().map(|(name, bytes)| (name.clone(), digest(bytes))));
         Ok(Self { record, files })
     }
 
@@ -113,7 +115,8 @@ impl Fresh {
             )
         }));
         let images = join(self.record.images.common.iter().map(|pair| pair.image), " ");
-        let kilobytes = self.files.values().map(Vec::len).sum::<usize>().div_ceil(1000);
+        let kilobytes =
+            self.files.iter().map(|(_, bytes)| bytes.len()).sum::<usize>().div_ceil(1000);
         let note =
             format!("note: `{}` now holds {images}, in {kilobytes} kB", roots.show(&folder.path));
         let warnings = causes.iter().map(|cause| format!("the prebuilt modules {cause}"));
@@ -123,7 +126,7 @@ impl Fresh {
     /// Fails unless `shipped` has the same bytes, and admits to all that they were made from.
     fn compare(&self, folder: &Folder, shipped: &Current) -> Result<()> {
         let (then, now) = (&shipped.record, &self.record);
-        let differs = |(name, bytes): &(&String, &Vec<u8>)| shipped.files.get(*name) != Some(bytes);
+        let differs = |file: &&(String, Vec<u8>)| !shipped.files.contains(file);
         let unlisted = now.inputs.read.keys().find(|path| !then.inputs.read.contains_key(*path));
         let message = match (self.files.iter().find(differs), unlisted) {
             (Some((name, _)), _) => format!("{} is not what its sources give", folder.show(name)),
