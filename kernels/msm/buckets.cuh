@@ -49,10 +49,17 @@ HOST_DEVICE u32 find_bucket(const u32* offsets, u32 bucket_count, u32 low, u32 e
     return low;
 }
 
-// Accumulation writes every other bucket.
+// Accumulation writes every other bucket. Neighbouring threads zero neighbouring words of a run of buckets, since few
+// distinct scalars leave nearly all empty.
 template <class F>
-HOST_DEVICE void clear_empty_buckets(u32 bucket, const u32* offsets, u32 bucket_count, u32* sums) {
-    if (bucket < bucket_count && offsets[bucket] == offsets[bucket + 1]) Xyzz<F>::infinity().store(sums, bucket);
+HOST_DEVICE void clear_empty_buckets(u32 point, const u32* offsets, u32 bucket_count, u32* sums) {
+    constexpr u32 RUN = 32, QUADS = Xyzz<F>::WORDS / 4;
+    const u32 first = point / RUN * RUN;
+    Quad* quads = reinterpret_cast<Quad*>(sums) + size_t(first) * QUADS;
+    for (u32 quad = point % RUN; quad < RUN * QUADS; quad += RUN) {
+        const u32 bucket = first + quad / QUADS;
+        if (bucket < bucket_count && offsets[bucket] == offsets[bucket + 1]) quads[quad] = Quad{};
+    }
 }
 
 // Bucket accumulation, for one segment. `sums` holds the buckets, and then a slot for each segment. A bucket belongs to
