@@ -13,6 +13,7 @@ use crate::abi::cxx::{
     parameter_names, skippable_bodies,
 };
 use crate::abi::signature::{Kernel, Signatures, Type, base_name};
+use crate::util::sort;
 
 const GLOBAL: &str = "__attribute__((global))";
 const VALUE: &str = "cubuild_value";
@@ -43,7 +44,8 @@ pub struct HostView<'a> {
     appendix: String,
     /// The questions and the lines that the compiler rejected in earlier views.
     rejected_questions: BTreeSet<String>,
-    rejected_lines: BTreeSet<(String, u32)>,
+    /// Sorted.
+    rejected_lines: Vec<(String, u32)>,
 }
 
 impl<'a> HostView<'a> {
@@ -65,7 +67,11 @@ impl<'a> HostView<'a> {
             rewrite: Rewrite::new(text),
             appendix: String::new(),
             rejected_questions: errors.split("<cubuild-").skip(1).filter_map(question).collect(),
-            rejected_lines: errors.lines().filter_map(line).collect(),
+            rejected_lines: {
+                let mut lines: Vec<_> = errors.lines().filter_map(line).collect();
+                sort::all(&mut lines);
+                lines
+            },
         };
         let emptied = view.fit_own_code(bodies);
         let mut whole = libraries.clone();
@@ -213,8 +219,10 @@ impl<'a> HostView<'a> {
             return false;
         }
         let [first, last] = [item.tokens.start, item.tokens.end - 1].map(|at| self.unit.place(at));
-        let mut from_first = self.rejected_lines.range((first.0.to_owned(), first.1)..);
-        from_first.next().is_some_and(|(file, line)| file == first.0 && *line <= last.1)
+        let place = self.rejected_lines.partition_point(|(file, line)| (&**file, *line) < first);
+        self.rejected_lines
+            .get(place)
+            .is_some_and(|(file, line)| file == first.0 && *line <= last.1)
     }
 
     /// A kernel body that needs the definition of whatever its parameters point to.

@@ -1,6 +1,6 @@
 //! How to write a record so that C and Rust put its fields where C++ did.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt::{self, Write};
 
 use super::signature::{Field, Layout, Record, Records, Scalar, Type};
@@ -42,7 +42,7 @@ pub struct Shape<'a> {
 }
 
 /// The shape of each record that has a layout.
-pub type Shapes<'a> = BTreeMap<&'a str, Shape<'a>>;
+pub type Shapes<'a> = HashMap<&'a str, Shape<'a>>;
 
 /// `is_given` picks the records for which the crate has a Rust type of its own.
 pub fn shapes<'a>(records: &'a Records, is_given: &dyn Fn(&str) -> bool) -> Shapes<'a> {

@@ -1,6 +1,6 @@
 //! What is learnt from each source's intermediate files once its steps are done.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use super::examine::{Examined, Examiner};
@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::Phase;
 use crate::util::memo::lock;
+use crate::util::sort;
 
 /// What one source showed.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +37,7 @@ pub struct Wanted {
 #[derive(Debug, Default)]
 pub struct Analyzer {
     wanted: Wanted,
-    analyses: Mutex<BTreeMap<usize, Analysis>>,
+    analyses: Mutex<Vec<(usize, Analysis)>>,
     explained: Mutex<Vec<(String, Finding)>>,
 }
 
@@ -58,7 +59,9 @@ impl Analyzer {
 
     /// One for each source of a job that succeeded, in order.
     pub fn take_analyses(&self) -> Vec<Analysis> {
-        std::mem::take(&mut *lock(&self.analyses)).into_values().collect()
+        let mut analyses = std::mem::take(&mut *lock(&self.analyses));
+        sort::by_key(&mut analyses, |(index, _)| *index);
+        analyses.into_iter().map(|(_, analysis)| analysis).collect()
     }
 
     /// The findings that explain why a source did not compile, each with that source.
@@ -80,7 +83,7 @@ impl Observer for Analyzer {
             signatures.push((arch, of_pass.map_err(|error| error.detail("source", &unit.source))?));
         }
         let examined = examiner.examine()?;
-        lock(&self.analyses).insert(index, Analysis { signatures, examined });
+        lock(&self.analyses).push((index, Analysis { signatures, examined }));
         Ok(())
     }
 

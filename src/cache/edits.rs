@@ -1,7 +1,7 @@
 //! Notices the user's files that change while they are compiled. Each pass reads them at its own
 //! moment, so one save could leave the products with old code, or with a mix of old and new.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -9,6 +9,7 @@ use super::digest::Digest;
 use super::stamp::Stamp;
 use crate::util::files;
 use crate::util::memo::lock;
+use crate::util::sort;
 
 /// The user's files that one attempt at a job reads.
 #[derive(Debug, Default)]
@@ -16,7 +17,7 @@ pub struct Edits {
     /// The folder that relative paths start from.
     base: PathBuf,
     /// Each file, as [`Stamp::describe`] had it when it was first read.
-    read: Mutex<BTreeMap<PathBuf, Option<String>>>,
+    read: Mutex<HashMap<PathBuf, Option<String>>>,
     /// The files of the attempt before, as they were ahead of this one. A coarse or fast clock
     /// makes a file look newer than the attempt, but cannot make it differ from this.
     before: HashMap<PathBuf, Option<(String, Digest)>>,
@@ -36,7 +37,9 @@ impl Edits {
 
     /// The files that were read.
     pub fn files(&self) -> Vec<PathBuf> {
-        lock(&self.read).keys().cloned().collect()
+        let mut files: Vec<PathBuf> = lock(&self.read).keys().cloned().collect();
+        sort::by(&mut files, &|a, b| a.as_os_str().cmp(b.as_os_str()));
+        files
     }
 
     /// A file that may have come or changed during the attempt, which began at `started` in `scratch`.

@@ -8,13 +8,14 @@
 //! | a folder, or a link to one | that, the link, and everything below, through further links |
 //! | a missing path | nothing: it reruns the script every time |
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::symlinks::Resolver;
 use crate::detect::Facts;
+use crate::util::sort;
 
 /// Cargo walks a folder in every build, so a larger one is not watched for a link's sake.
 const MAX_ENTRIES: usize = 100_000;
@@ -52,11 +53,11 @@ impl Watcher {
     /// The paths to watch for `wanted`, and for every link on the way to them. A missing path is
     /// watched through the folder above it.
     pub fn select(&self, wanted: &[PathBuf]) -> Selection {
-        let wanted: BTreeSet<OsString> =
+        let wanted: HashSet<OsString> =
             wanted.iter().map(|path| self.base.join(path).into()).collect();
         let mut resolver = Resolver::default();
-        let (mut named, mut folders) = (BTreeSet::<OsString>::new(), BTreeSet::<OsString>::new());
-        let (mut files, mut above_missing) = (Vec::new(), BTreeSet::<OsString>::new());
+        let (mut named, mut folders) = (HashSet::<OsString>::new(), HashSet::<OsString>::new());
+        let (mut files, mut above_missing) = (Vec::new(), HashSet::<OsString>::new());
         for path in wanted.iter().map(Path::new) {
             let Some(found) = resolver.resolve(path) else {
                 let levels = if is_in(path, &self.base) { usize::MAX } else { 1 };
@@ -104,6 +105,9 @@ impl Watcher {
         // The package's files are always named, so that Cargo says which one changed.
         files.retain(|(path, real)| is_in(path, &self.base) || path != real || !is_covered(real));
         named.extend(files.into_iter().map(|(path, _)| path.into()));
+        let mut named = Vec::from_iter(named);
+        sort::all(&mut named);
+        sort::all(&mut selection.unwatched_links);
         let paths = named.iter().map(Path::new);
         let relative =
             paths.filter_map(|path| path.strip_prefix(&self.base).unwrap_or(path).to_str());
@@ -121,7 +125,7 @@ impl Watcher {
 
     /// Walks `folder` as Cargo would.
     fn is_small_and_quiet(&self, folder: &Path) -> bool {
-        let (mut left, mut entered) = (MAX_ENTRIES, BTreeSet::new());
+        let (mut left, mut entered) = (MAX_ENTRIES, HashSet::new());
         let mut pending = vec![(folder.to_owned(), true)];
         while let Some((folder, is_linked)) = pending.pop() {
             if is_linked && !self.is_quiet(&folder) {

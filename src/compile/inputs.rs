@@ -15,7 +15,7 @@ pub struct Inputs<'a> {
     context: &'a Context<'a>,
     unit: &'a Unit,
     /// The user's files that any pass read, each with the digest of its state.
-    user_files: Mutex<BTreeMap<String, Digest>>,
+    user_files: Mutex<BTreeMap<String, String>>,
     /// The digest of the host compiler's built-in macros under this source's flags.
     pub(super) host_setup: Mutex<String>,
     pub(super) embeds_files: AtomicBool,
@@ -50,7 +50,7 @@ impl<'a> Inputs<'a> {
             }
             context.watch(path);
             let Some(state) = search.state(path) else { continue };
-            lock(&self.user_files).insert(path.clone(), digest_of([&state.digest]));
+            lock(&self.user_files).insert(path.clone(), digest_of([&state.digest]).to_string());
             self.embeds_files.fetch_or(state.embeds_files, Ordering::Relaxed);
         }
         // These were only probed for, or are in a branch that was not taken.

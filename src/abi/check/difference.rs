@@ -1,12 +1,13 @@
 //! The lines of the project's own files on which two passes read different text.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::abi::cxx::{Item, Lines, TranslationUnit, launches};
 
 pub struct Difference<'a> {
     pub units: [&'a TranslationUnit<'a>; 2],
-    lines: BTreeMap<&'a str, BTreeSet<u32>>,
+    /// For each file, in rising order.
+    lines: BTreeMap<&'a str, Vec<u32>>,
 }
 
 /// A line that differs, and the first token on it that does, if that is known.
@@ -31,14 +32,14 @@ impl<'a> Difference<'a> {
     }
 
     pub fn spots(&self) -> impl Iterator<Item = Spot<'a>> {
-        let of_file = |(file, lines): (&&'a str, &'_ BTreeSet<u32>)| {
+        let of_file = |(file, lines): (&&'a str, &'_ Vec<u32>)| {
             lines.iter().map(|line| Spot { file, line: *line, token: None }).collect::<Vec<_>>()
         };
         self.lines.iter().flat_map(of_file)
     }
 
     pub fn differs(&self, (file, line): (&str, u32)) -> bool {
-        self.lines.get(file).is_some_and(|lines| lines.contains(&line))
+        self.lines.get(file).is_some_and(|lines| lines.binary_search(&line).is_ok())
     }
 
     /// Whether either side has `text` at `spot`.
@@ -64,7 +65,9 @@ impl<'a> Difference<'a> {
         let ((file, first), (last_file, last)) =
             (unit.place(tokens.start), unit.place(tokens.end - 1));
         let lines = self.lines.get(file).filter(|_| file == last_file && first <= last);
-        let lines = lines.into_iter().flat_map(|lines| lines.range(first..=last));
+        let lines =
+            lines.map_or(&[][..], |lines| &lines[lines.partition_point(|it| *it < first)..]);
+        let lines = lines.iter().take_while(|line| **line <= last);
         lines.map(|line| Spot { file, line: *line, token: None }).collect()
     }
 
@@ -133,8 +136,8 @@ impl<'a> Difference<'a> {
     }
 }
 
-fn differing(a: &Lines, b: &Lines) -> BTreeSet<u32> {
-    let mut lines = BTreeSet::new();
+fn differing(a: &Lines, b: &Lines) -> Vec<u32> {
+    let mut lines = Vec::new();
     let (mut i, mut j) = (0, 0);
     while i < a.len() || j < b.len() {
         let number = |lines: &Lines, at: usize| lines.get(at).map_or(u32::MAX, |line| line.0);
@@ -144,7 +147,7 @@ fn differing(a: &Lines, b: &Lines) -> BTreeSet<u32> {
             continue;
         }
         let line = left.min(right);
-        lines.insert(line);
+        lines.push(line);
         i += a[i..].iter().take_while(|piece| piece.0 == line).count();
         j += b[j..].iter().take_while(|piece| piece.0 == line).count();
     }

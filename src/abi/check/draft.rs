@@ -1,9 +1,10 @@
 //! Findings before those with one cause are joined.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashSet;
 
 use super::finding::{Finding, FindingKind, Place};
 use super::guards::{Guard, Guards};
+use crate::util::sort;
 use crate::util::text::truncate;
 
 /// A finding about one kernel, variable or line, before those of one guard are joined.
@@ -81,10 +82,12 @@ impl Draft {
 
 /// One finding for each guard: its first draft, with a count of the others.
 pub fn join(drafts: &[Draft], guards: &Guards) -> Vec<Finding> {
-    let mut groups: BTreeMap<_, (&Draft, BTreeSet<&str>)> = BTreeMap::new();
-    for draft in drafts {
-        let group = groups.entry((draft.place(), &draft.if_launched));
-        group.or_insert((draft, BTreeSet::new())).1.insert(&draft.subject);
+    let mut placed = Vec::from_iter(drafts.iter().map(|it| ((it.place(), &it.if_launched), it)));
+    sort::by(&mut placed, &|a, b| a.0.cmp(&b.0));
+    let mut findings = Vec::new();
+    for group in placed.chunk_by(|a, b| a.0 == b.0) {
+        let subjects: HashSet<&str> = group.iter().map(|(_, draft)| &*draft.subject).collect();
+        findings.push(group[0].1.finding(subjects.len() - 1, guards));
     }
-    groups.values().map(|(first, subjects)| first.finding(subjects.len() - 1, guards)).collect()
+    findings
 }

@@ -3,12 +3,13 @@
 //! This is the only place that reads the sources as they were written.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::condition::{self, Asks, Tells};
 use super::difference::{Difference, Spot};
 use super::finding::{FindingKind, Place};
 use crate::abi::cxx::{Conditional, SourceFile, TranslationUnit, words};
+use crate::util::sort;
 
 /// How far one macro is followed into others.
 const MAX_DEPTH: usize = 32;
@@ -50,7 +51,7 @@ pub trait Project {
 
 pub struct Guards<'a> {
     project: &'a dyn Project,
-    pub sources: BTreeMap<String, SourceFile>,
+    pub sources: HashMap<String, SourceFile>,
     /// Where each macro is defined: a file, and an index into its macros.
     definitions: HashMap<String, Vec<(String, usize)>>,
     /// For a file that only some passes read, the line that includes it.
@@ -60,7 +61,7 @@ pub struct Guards<'a> {
 
 impl<'a> Guards<'a> {
     pub fn read(units: &[&TranslationUnit], project: &'a dyn Project) -> Self {
-        let mut sources = BTreeMap::new();
+        let mut sources = HashMap::new();
         let mut includers = HashMap::new();
         for unit in units {
             for file in unit.lines.keys() {
@@ -77,7 +78,9 @@ impl<'a> Guards<'a> {
             }
         }
         let mut definitions: HashMap<_, Vec<_>> = HashMap::new();
-        for (file, source) in &sources {
+        let mut in_order = Vec::from_iter(&sources);
+        sort::by_key(&mut in_order, |(file, _)| *file);
+        for (file, source) in in_order {
             for (index, defined) in source.macros.iter().enumerate() {
                 definitions.entry(defined.name.clone()).or_default().push((file.clone(), index));
             }

@@ -1,6 +1,6 @@
 //! One pass's preprocessed text, with its lines and its outline.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::outline::Outline;
 use super::preprocessed::{Lines, Preprocessed};
@@ -9,7 +9,7 @@ use super::preprocessed::{Lines, Preprocessed};
 pub struct TranslationUnit<'a> {
     pub preprocessed: Preprocessed<'a>,
     /// The lines of each of the project's own files, by name.
-    pub lines: BTreeMap<String, Lines<'a>>,
+    pub lines: HashMap<String, Lines<'a>>,
     pub outline: Outline<'a>,
 }
 

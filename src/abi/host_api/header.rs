@@ -43,7 +43,7 @@ pub fn header(library: &str, api: &Signatures) -> String {
 struct Header<'a> {
     library: &'a str,
     api: &'a Signatures,
-    names: Names<'a>,
+    names: Names,
     shapes: Shapes<'a>,
 }
 

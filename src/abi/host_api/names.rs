@@ -13,17 +13,17 @@ const C_KEYWORDS: &str = "restrict typeof";
 const IN_HEADER: &str = "bool int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t \
     __int128_t __uint128_t size_t ptrdiff_t NULL offsetof linux unix";
 
-pub struct Names<'a> {
+pub struct Names {
     /// Records and enums, by their C++ names.
-    pub types: BTreeMap<&'a str, String>,
+    pub types: BTreeMap<String, String>,
     /// For each enum, its values.
     pub values: Vec<Vec<String>>,
     /// In Rust. In C a function has its own.
     pub functions: Vec<String>,
 }
 
-impl<'a> Names<'a> {
-    pub fn new(api: &'a Signatures) -> Self {
+impl Names {
+    pub fn new(api: &Signatures) -> Self {
         let mut scope = Scope::new(&[RUST_PRIMITIVES, C_KEYWORDS, "core"]);
         let functions = api.functions.iter().map(|function| scope.claim(&function.name)).collect();
         let mut types: Vec<&str> = api
@@ -34,7 +34,10 @@ impl<'a> Names<'a> {
             .collect();
         // A name that is an identifier as it stands is not given away to one that is not.
         sort::by_key(&mut types, |name| flat(name) != **name);
-        let types = types.into_iter().map(|name| (name, claim(&mut scope, &flat(name)))).collect();
+        let types = types
+            .into_iter()
+            .map(|name| (name.to_owned(), claim(&mut scope, &flat(name))))
+            .collect();
         let mut values = |values: &[(String, i128)]| {
             values.iter().map(|(name, _)| claim(&mut scope, &flat(name))).collect()
         };

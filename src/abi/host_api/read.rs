@@ -1,6 +1,6 @@
 //! The compiler's answers, as the functions that can be declared and those that cannot.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use super::ffi::FfiRules;
 use super::probe::{ALIASES, Asked, FIRST_FUNCTION, Probe, SPELLED};
@@ -9,6 +9,7 @@ use crate::abi::signature::{
     ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Records, Scalar, Signatures, Type,
     base_name, enumerators, is_toolkit_type,
 };
+use crate::util::sort;
 use crate::util::text::{join, truncate};
 
 const ANSWER: &str = "13cubuild_probe6answerI";
@@ -80,10 +81,14 @@ pub fn read(
     let spelled = host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED));
     let spelled: HashMap<_, _> = spelled.map(|kernel| (kernel.symbol, kernel.parameters)).collect();
     host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
-    let (of_types, slots): (Vec<_>, Vec<_>) =
+    let (of_types, mut slots): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|([item, _], _)| *item == 0);
     let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect();
-    let slots: BTreeMap<[u64; 2], Answer> = slots.into_iter().collect();
+    sort::by_key(&mut slots, |(key, _)| *key);
+    let between = |start: [u64; 2], end: [u64; 2]| {
+        let place = |bound| slots.partition_point(|(key, _)| *key < bound);
+        slots[place(start)..place(end)].iter().map(|(_, answer)| answer)
+    };
 
     let is_plain = of_types.iter().filter_map(|answer| match &answer.ty {
         Type::Record(name) if answer.kind != TypeClass::Other => {
@@ -95,8 +100,7 @@ pub fn read(
     let declare = || {
         let mut api = Signatures::default();
         for (number, asked) in (FIRST_FUNCTION..).zip(&probe.functions) {
-            let answers: Vec<&Answer> =
-                slots.range([number, 0]..[number + 1, 0]).map(|(_, answer)| answer).collect();
+            let answers: Vec<&Answer> = between([number, 0], [number + 1, 0]).collect();
             match function(asked, &answers, spelled.get(&format!("{SPELLED}{number}")), &rules) {
                 Ok(function) => api.functions.push(function),
                 Err(reason) => api.refused.push((asked.name.clone(), reason)),
@@ -117,7 +121,8 @@ pub fn read(
     // Each record's alias: the first that the functions name.
     let mut aliases = HashMap::new();
     for (slot, (item, name)) in (0..).zip(&probe.types) {
-        if let Some(Type::Record(record)) = slots.get(&[ALIASES, slot]).map(|answer| &answer.ty) {
+        let answer = between([ALIASES, slot], [ALIASES, slot + 1]).next();
+        if let Some(Type::Record(record)) = answer.map(|answer| &answer.ty) {
             let known: &mut Option<String> = aliases.entry(record).or_default();
             *known = known.take().or_else(|| alias(probe, item, name, record));
         }

@@ -16,7 +16,7 @@ pub fn rust(api: &Signatures, aliases: &[(String, String)], given: &RustTypes) -
     let is_lost = |name: &&str| !shapes[name].is_plain && given.get(cpp_name(name)).is_none();
     let plain =
         shape::shapes(&api.records, &|_| false).into_iter().filter(|(_, shape)| shape.is_plain);
-    if let Some(name) = plain.map(|(name, _)| name).find(is_lost) {
+    if let Some(name) = plain.map(|(name, _)| name).filter(is_lost).min() {
         return Err(Error::new(format!(
             "`{}` is packed, so it cannot hold a type from `host_rust_type`",
             truncate(name)
@@ -41,7 +41,7 @@ struct Declarations<'a> {
     aliases: &'a [(String, String)],
     given: &'a RustTypes,
     shapes: Shapes<'a>,
-    names: Names<'a>,
+    names: Names,
 }
 
 impl fmt::Display for Declarations<'_> {

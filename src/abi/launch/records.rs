@@ -21,13 +21,15 @@ pub fn write(out: &mut String, types: &Types<'_>) -> fmt::Result {
         writeln!(out, "\n/// A value whose C++ type has no counterpart in Rust.")?;
         write_record(out, types, name, &Shape::opaque(Layout { size, align }))?;
     }
-    for (key, shape) in shapes(&types.records, &|name| types.given(name).is_some()) {
+    let shapes = shapes(&types.records, &|name| types.given(name).is_some());
+    for key in types.records.keys() {
+        let Some(shape) = shapes.get(key.as_str()) else { continue };
         let (cpp, name) = (unqualified(key), &types.names[key]);
         match types.given(key) {
             Some(rust) => write_alias(out, cpp, name, rust, shape.layout)?,
             None => {
                 writeln!(out, "\n/// The C++ type `{cpp}`.")?;
-                write_record(out, types, name, &shape)?;
+                write_record(out, types, name, shape)?;
             }
         }
     }

@@ -21,7 +21,7 @@ pub struct Lowered<'a> {
     /// Where the parameters of each kernel that is defined begin.
     pub kernels: BTreeMap<&'a str, usize>,
     /// Each `#pragma pack`, by where it is.
-    packs: BTreeMap<usize, &'a str>,
+    packs: Vec<(usize, &'a str)>,
     /// Whether an empty class has an alignment. As a base it leaves no trace in this file.
     pub has_aligned_empty_class: bool,
 }
@@ -107,7 +107,9 @@ impl<'a> Lowered<'a> {
 
     /// The argument of the `#pragma pack` in force at `offset`. Empty for none.
     pub fn pack_at(&self, offset: usize) -> &'a str {
-        self.packs.range(..offset).next_back().map_or("", |(_, value)| value)
+        self.packs[..self.packs.partition_point(|(at, _)| *at < offset)]
+            .last()
+            .map_or("", |(_, value)| value)
     }
 
     fn after(&self, tag: &str) -> Option<(&'a str, String, Parser<'a>)> {

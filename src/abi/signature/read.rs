@@ -117,9 +117,8 @@ impl<'a> Reader<'a> {
         all.records = std::mem::take(&mut self.resolver.records);
         all.prune_records();
         let failure = self.resolver.replica.questions.answers.failure.as_deref();
-        for (name, why) in
-            self.resolver.unknown.iter().filter(|(name, _)| all.records.contains_key(*name))
-        {
+        for name in all.records.keys() {
+            let Some(why) = self.resolver.unknown.get(name) else { continue };
             all.refused.push((
                 name.clone(),
                 failure.filter(|_| *why == NO_ANSWER).unwrap_or(why).to_owned(),

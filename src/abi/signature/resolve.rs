@@ -1,6 +1,6 @@
 //! Declarations become types. Every layout comes from the replica.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::builtin;
 use super::declaration::{Base, Body, Declaration, Derived, Parser};
@@ -20,7 +20,7 @@ pub struct Resolver<'a> {
     pending: Vec<String>,
     pub records: Records,
     /// The records that are defined and have no layout, each with the reason.
-    pub unknown: BTreeMap<String, Unknown>,
+    pub unknown: HashMap<String, Unknown>,
     depth: usize,
 }
 

@@ -297,14 +297,15 @@ impl Signatures {
 
     /// The records and kernels of a pass that could not be described: a sentence for each reason.
     pub fn unknown_layouts(&self) -> Vec<String> {
-        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        let mut by_reason: BTreeMap<String, String> = BTreeMap::new();
         for (name, why) in &self.refused {
             if self.records.contains_key(name) || self.kernels.iter().any(|it| it.name == *name) {
-                by_reason.entry(why).or_default().push(name);
+                let names = by_reason.entry(why.clone()).or_default();
+                *names += &format!("{}{name}", if names.is_empty() { "" } else { "`, `" });
             }
         }
-        let sentence = |(why, names): (&str, Vec<&str>)| {
-            format!("the layout of `{}` is not known: {why}", truncate(&names.join("`, `")))
+        let sentence = |(why, names): (String, String)| {
+            format!("the layout of `{}` is not known: {why}", truncate(&names))
         };
         by_reason.into_iter().map(sentence).collect()
     }
