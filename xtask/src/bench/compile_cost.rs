@@ -1,6 +1,7 @@
 //! The CPU time that compiling cubuild adds to a user's first build, beside cudaforge's.
 
-use std::fs;
+use std::process::Command;
+use std::{fs, thread};
 
 use anyhow::Context;
 
@@ -11,13 +12,23 @@ const CUDAFORGE: &str = "0.1.6";
 pub fn run() -> Result {
     let cubuild =
         |features| format!("cubuild = {{ path = {:?}, features = [{features}] }}", shell::root());
-    let peer = cost(
-        &format!("cudaforge = \"={CUDAFORGE}\""),
-        "cudaforge::KernelBuilder::new().source_dir(\"src\").build_ptx().unwrap();",
-    )?;
-    let plain = cost(&cubuild(""), "cubuild::Build::new().file(\"a.cu\").ptx(\"k\");")?;
-    let config =
-        cost(&cubuild("\"config\""), "cubuild::Build::from_manifest().unwrap().ptx(\"k\");")?;
+    let builds = [
+        (
+            format!("cudaforge = \"={CUDAFORGE}\""),
+            "cudaforge::KernelBuilder::new().source_dir(\"src\").build_ptx().unwrap();",
+        ),
+        (cubuild(""), "cubuild::Build::new().file(\"a.cu\").ptx(\"k\");"),
+        (cubuild("\"config\""), "cubuild::Build::from_manifest().unwrap().ptx(\"k\");"),
+    ];
+    // Side by side, so that a machine whose speed varies treats all alike.
+    let [peer, plain, config] = thread::scope(|scope| {
+        let start = |index: usize| {
+            let (dependency, call) = &builds[index];
+            scope.spawn(move || cost(index, dependency, call))
+        };
+        [0, 1, 2].map(start).map(|build| build.join().expect("a build does not panic"))
+    });
+    let (peer, plain, config) = (peer?, plain?, config?);
 
     println!(
         "\n{:<20} {:>11} {:>13} {:>7}",
@@ -32,8 +43,8 @@ pub fn run() -> Result {
 }
 
 /// The CPU seconds of a first `cargo build`, whose script links `call` but does not run it.
-fn cost(dependency: &str, call: &str) -> Result<f64> {
-    let package = shell::target_dir().join("bench/compile-cost");
+fn cost(index: usize, dependency: &str, call: &str) -> Result<f64> {
+    let package = shell::target_dir().join(format!("bench/compile-cost-{index}"));
     let _ = fs::remove_dir_all(&package);
     fs::create_dir_all(package.join("src"))?;
     let manifest =
@@ -44,19 +55,12 @@ fn cost(dependency: &str, call: &str) -> Result<f64> {
     fs::write(package.join("src/lib.rs"), "")?;
     shell::run(shell::cargo("fetch --quiet").current_dir(&package))?;
 
-    let mut build = shell::cargo("build --quiet --offline --jobs 2");
+    let mut build = Command::new("sh");
+    build.args(["-c", "cargo build --quiet --offline --jobs 1 && cat /proc/$$/stat; exit $?"]);
     build.current_dir(&package).env("CARGO_TARGET_DIR", package.join("target"));
     // Cargo compiles a crate from a registry without incremental state. A cache would hide the cost.
-    build.env("CARGO_INCREMENTAL", "0").env("RUSTC_WRAPPER", "");
-    let before = children_cpu_seconds()?;
-    shell::run(&mut build)?;
-    Ok(children_cpu_seconds()? - before)
-}
-
-/// The user and system time of every finished child process and its descendants.
-fn children_cpu_seconds() -> Result<f64> {
-    let stat = fs::read_to_string("/proc/self/stat").context("this benchmark needs Linux")?;
-    let (_, fields) = stat.rsplit_once(") ").context("/proc/self/stat has no name")?;
-    // `cutime` and `cstime`, in hundredths of a second.
+    let stat = shell::read(build.env("CARGO_INCREMENTAL", "0").env("RUSTC_WRAPPER", ""))?;
+    let (_, fields) = stat.rsplit_once(") ").context("this benchmark needs Linux")?;
+    // `cutime` and `cstime`, of the shell's finished descendants, in hundredths of a second.
     fields.split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
 }
