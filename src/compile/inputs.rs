@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::context::Context;
 use super::job::Unit;
-use crate::cache::{Cause, Digest, PathMap, Search, digest_of, embeds_files, names_time};
+use crate::cache::{Cause, PathMap, Search, digest_of, embeds_files, names_time};
 use crate::nvcc::host::{self, HostRole};
 use crate::util::memo::lock;
 use crate::util::paths;
