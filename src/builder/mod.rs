@@ -14,6 +14,7 @@ mod ledger;
 mod linking;
 #[cfg(feature = "config")]
 mod manifest;
+mod msvc_flags;
 mod outputs;
 mod pattern;
 mod pipeline;

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::msvc_flags;
 use super::pipeline::Pipeline;
 use super::source::Source;
 use crate::arch::Gencode;
@@ -191,7 +192,7 @@ fn unit(
     if host.family != Family::Msvc {
         flags.passed.extend(overrides(&given, language).into_iter().map(Arg::for_host));
     } else if pipeline.request.output == Output::Library {
-        check_runtime(&given, pipeline.facts.cargo.static_crt)?;
+        msvc_flags::check(&given, &pipeline.facts)?;
     }
     let defines = pipeline.settings.defines.iter().chain(&source.defines);
     Ok(Unit {
@@ -204,18 +205,6 @@ fn unit(
         defines: defines.map(|define| define.trim_end_matches(['\n', '\r']).to_owned()).collect(),
         header,
     })
-}
-
-/// Objects for two C runtimes do not link, or free memory on each other's heap.
-fn check_runtime(flags: &[String], is_static: bool) -> Result<()> {
-    let (other, own, sign) = if is_static { ("MD", "/MT", '-') } else { ("MT", "/MD", '+') };
-    let is_other = |flag: &&String| {
-        flag.strip_prefix(['/', '-']).is_some_and(|name| name.trim_end_matches('d') == other)
-    };
-    let Some(flag) = flags.iter().find(is_other) else { return Ok(()) };
-    Err(Error::new(format!("the flag `{flag}` asks for another C runtime than Rust's, `{own}`"))
-        .hint("remove it: cubuild passes the one that Rust links")
-        .hint(format!("or change Rust's: set RUSTFLAGS=-Ctarget-feature={sign}crt-static")))
 }
 
 /// Both compilers must read one language. nvcc tells the host's which, except in a C++ source,

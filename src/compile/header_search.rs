@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::workdir::Workdir;
 use crate::cache::{Digest, Search, digest_of};
+use crate::detect::Variable;
 use crate::error::Result;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Phase, Step};
@@ -54,7 +55,7 @@ pub fn of_single_call(dir: &Workdir<'_>) -> Result<(Arc<Search>, Digest)> {
     let folders = [own].into_iter().chain(job.includes.clone()).chain(toolkit);
     let mut args: Vec<String> = folders.map(|folder| format!("-I{folder}")).collect();
     args.extend(unit.all_host_flags());
-    args.extend(words_of_variables(dir, &|name| name.ends_with("INCLUDES")));
+    args.extend(words_of_variables(dir, &|it| it.name.ends_with("INCLUDES")));
     if cfg!(windows) || unit.language == Language::Ptx {
         return of_flags(dir, args);
     }
@@ -66,16 +67,16 @@ pub fn of_single_call(dir: &Workdir<'_>) -> Result<(Arc<Search>, Digest)> {
     of_step(dir, &step, &step.args)
 }
 
-fn words_of_variables(dir: &Workdir<'_>, is_wanted: &dyn Fn(&str) -> bool) -> Vec<String> {
+fn words_of_variables(dir: &Workdir<'_>, is_wanted: &dyn Fn(&Variable) -> bool) -> Vec<String> {
     let variables = dir.context.job.facts.variables.compiler_env.iter();
-    let values = variables.filter(|it| is_wanted(&it.name)).map(|it| &it.value);
+    let values = variables.filter(|it| is_wanted(it)).map(|it| &it.value);
     values.flat_map(|it| words::split_typed(it, cfg!(windows)).unwrap_or_default()).collect()
 }
 
 /// The search that flags and variables ask for. cl.exe has no option that lists its folders.
 fn of_flags(dir: &Workdir<'_>, mut args: Vec<String>) -> Result<(Arc<Search>, Digest)> {
     let job = dir.context.job;
-    args.extend(words_of_variables(dir, &|name| name.trim_matches('_') == "CL"));
+    args.extend(words_of_variables(dir, &Variable::is_of_cl));
     let list = job.host.include_list().unwrap_or_default();
     let mut folders = host::values(&args, HostRole::Folder);
     dir.context.searches.get(&folders.join("\0"), || {

@@ -98,6 +98,8 @@ fn dry_run(context: &Context<'_>, unit: &Unit) -> Result<String> {
     let mut text = context.probe(&mut nvcc).map_err(|failure| {
         let error = Error::new(format!("nvcc refuses the flags of `{}`", unit.source));
         let error = error.detail("flags", truncate(&unit.flags.words(&[]).join(" ")));
+        let of_cl = job.facts.variables.compiler_env.iter().filter(|it| it.is_of_cl());
+        let error = of_cl.fold(error, |error, variable| error.detail("and", variable));
         hints::explain(error, job.toolkit, &failure)
     })?;
     if cfg!(windows) {

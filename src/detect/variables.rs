@@ -56,6 +56,13 @@ pub struct Variable {
     pub value: String,
 }
 
+impl Variable {
+    /// Whether cl.exe takes flags from it.
+    pub fn is_of_cl(&self) -> bool {
+        matches!(&*self.name, "CL" | "_CL_")
+    }
+}
+
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let joint = if self.name.starts_with('-') { ' ' } else { '=' };

@@ -8,7 +8,7 @@ use crate::error::Error;
 pub const LIST_CAPTURES: &str = "list the lambda's captures, as in `[a, b]`: `[=]` captures what each \
     pass's body names, in the order in which it names them";
 pub const ONE_ABI: &str = "the two compilers lay out the same text differently: take flags such as \
-    `-fshort-enums` and `-fpack-struct` off the host compiler, or state each size, as in `enum E : int`";
+    `-fshort-enums`, `-fpack-struct` and `/Zp` off the host compiler, or state each size, as in `enum E : int`";
 pub const ONE_VALUE: &str = "give it one value in every pass: host code gets the host pass's, and \
     device code the other";
 

@@ -246,7 +246,11 @@ fn as_cxx(word: &str) -> Option<String> {
     Some(same.to_owned())
 }
 
+/// Microsoft's 32-bit pointers also change how an argument is passed.
 fn is_convention(word: &str) -> bool {
+    if matches!(word, "__vectorcall" | "__ptr32") {
+        return true;
+    }
     let word = word.strip_prefix("__").and_then(|word| word.strip_suffix("__")).unwrap_or(word);
     matches!(
         word,

@@ -33,6 +33,9 @@ fn every_object_has_the_c_runtime_of_rust() {
         assert_eq!((count(own), count(other)), (4, 0));
         script().env("CXXFLAGS", flag).fails().says(flag).says("another C runtime than Rust's");
     }
+    for (variable, flag) in [("CXXFLAGS", "/MDd"), ("CXXFLAGS", "/J"), ("CL", "/Gv")] {
+        drive.script().env(variable, flag).fails().says(&format!("the flag `{flag}`"));
+    }
 }
 
 #[test]

@@ -33,11 +33,13 @@ fn only_a_skipped_build_declares_from_the_signatures_file() {
 #[ignore = "needs Wine: cargo xtask test --windows"]
 fn a_library_without_that_file_is_declared_and_rust_calls_it() {
     let drive = Drive::new("called");
-    let bases = "struct A {}; struct B {}; struct Both : A, B { int x; }; extern \"C\" void both(Both *) {}";
+    let bases = "struct A {}; struct B {}; struct Both : A, B { int x; }; extern \"C\" void both(Both *) {}\n\
+        extern \"C\" void odd(float (__vectorcall *)(float)) {}";
     drive.write("a.cpp", format!("{RUN}\n{bases}"));
     drive.write("b.c", "struct Pair { long a; char b; }; long sum(struct Pair *p, _Bool all) { return p->a + p->b; }");
     // MSVC gives the second empty base room, and CUDA's front end does not.
     drive.cubuild("compile a.cpp b.c --emit lib -o out").ok().says("`Both` of `a.cpp` is opaque");
+    assert!(!drive.text("out/kernels.rs").contains("fn odd("));
     drive.write(
         "main.rs",
         r#"#![allow(unused)]

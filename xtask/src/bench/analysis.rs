@@ -155,9 +155,10 @@ fn cases(bench: &Bench) -> Result<Vec<Case>> {
         )
     };
     let union = |n| format!("union U{} {{ U{n} a, b; }};\n", n + 1);
-    let unions = String::from_iter((0..40).map(union));
+    // gcc's own time doubles with each level.
+    let unions = String::from_iter((0..20).map(union));
     let unions = format!(
-        "union U0 {{ int a; }};\n{unions}extern \"C\" void f(U40 *) {{}}\n__global__ void k(U40 *) {{}}\n"
+        "union U0 {{ int a; }};\n{unions}extern \"C\" void f(U20 *) {{}}\n__global__ void k(U20 *) {{}}\n"
     );
     fs::write(bench.folder.join("functions.cu"), String::from_iter((0..MANY).map(function)))?;
     fs::write(bench.folder.join("unions.cu"), unions)?;

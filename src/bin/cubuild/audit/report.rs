@@ -54,7 +54,11 @@ impl Audit {
         lines.extend(library.map(|library| format!("  links {}", library.display())));
         lines.extend(self.cust.lacks().iter().map(|need| format!("  lacks {need}")));
         if !self.cust.builds() {
-            lines.push("  to build with it, run: eval \"$(cubuild env cust)\"".to_owned());
+            let line = match cfg!(windows) {
+                true => "cubuild env cust | Invoke-Expression",
+                false => "eval \"$(cubuild env cust)\"",
+            };
+            lines.push(format!("  to build with it, run: {line}"));
         }
         lines.join("\n") + "\n"
     }

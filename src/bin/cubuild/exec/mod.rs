@@ -78,7 +78,11 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
             process::wait_with_signals(&mut child)
         }
         Err(cause) => {
-            eprintln!("error: {}", Error::io("run", program.as_ref(), &cause));
+            let mut error = Error::io("run", program.as_ref(), &cause);
+            if cfg!(windows) {
+                error = error.hint("for a batch file or a command of cmd's, put `cmd /c` in front");
+            }
+            eprintln!("error: {error}");
             // As a shell says it.
             let is_missing = cause.kind() == std::io::ErrorKind::NotFound;
             return Ok(ExitCode::from(if is_missing { 127 } else { 126 }));
