@@ -13,6 +13,7 @@ use crate::abi::cxx::{
     parameter_names, skippable_bodies,
 };
 use crate::abi::signature::{Kernel, Signatures, Type, base_name};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 const GLOBAL: &str = "__attribute__((global))";
@@ -68,7 +69,7 @@ impl<'a> HostView<'a> {
             appendix: String::new(),
             rejected_questions: errors.split("<cubuild-").skip(1).filter_map(question).collect(),
             rejected_lines: {
-                let mut lines: Vec<_> = errors.lines().filter_map(line).collect();
+                let mut lines: Vec<_> = errors.lines().filter_map(line).collect_vec();
                 sort::all(&mut lines);
                 lines
             },
@@ -241,7 +242,7 @@ impl<'a> HostView<'a> {
 
     fn find(&self, range: Range<usize>, word: &'static str) -> Vec<usize> {
         let found = self.unit.preprocessed.text[range.clone()].match_indices(word);
-        found.map(|(at, _)| range.start + at).collect()
+        found.map(|(at, _)| range.start + at).collect_vec()
     }
 
     fn replace_all(&mut self, range: Range<usize>, word: &'static str, with: &str) {

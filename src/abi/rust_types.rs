@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use super::signature::Layout;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{nearest, truncate};
 
 /// The 16-bit floats, in C++ and in Rust.
@@ -31,7 +32,7 @@ impl RustTypes {
                 .map_or(String::new(), |name| format!("; did you mean `{name}`?"));
             format!("`{setter}` names `{}`, which no {user} uses{near}", truncate(cpp))
         };
-        unused.map(warning).collect()
+        unused.map(warning).collect_vec()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::dryrun::Phase;
 use crate::nvcc::{Language, intermediates};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 
 const HOST: &str = "the host pass";
@@ -46,7 +47,7 @@ impl Examiner<'_> {
         }
         let Some(dryrun) = dir.dryrun() else {
             let note = "nvcc's passes cannot be told apart here, so they are not checked against each other";
-            let notes = archs.iter().take(1).map(|_| note.to_owned()).collect();
+            let notes = archs.iter().take(1).map(|_| note.to_owned()).collect_vec();
             return Ok(Examined {
                 outcome: Outcome { notes, ..Outcome::default() },
                 host_api: None,
@@ -265,13 +266,13 @@ impl Examiner<'_> {
         units: &[TranslationUnit],
         signatures: &[Signatures],
     ) -> Vec<Finding> {
-        let names: Vec<String> = self.archs.iter().map(|arch| pass_name(Some(*arch))).collect();
+        let names: Vec<String> = self.archs.iter().map(|arch| pass_name(Some(*arch))).collect_vec();
         let unknown = Signatures::default();
         let pass = |(index, unit)| {
             let name: &String = &names[index];
             Pass { name, unit, signatures: signatures.get(index).unwrap_or(&unknown) }
         };
-        let devices: Vec<Pass> = units.iter().enumerate().map(pass).collect();
+        let devices: Vec<Pass> = units.iter().enumerate().map(pass).collect_vec();
         check::examine(host, &devices, self)
     }
 
@@ -319,13 +320,13 @@ impl Examiner<'_> {
         let archs = self.tools.source.dir.unit.archs().into_iter().rev().map(Some);
         let others = [None].into_iter().chain(archs).filter(|other| *other != failed);
         let text = |arch| Some((pass_name(arch), self.tools.preprocess_again(arch, label)?));
-        let texts: Vec<_> = [failed].into_iter().chain(others).map_while(text).collect();
+        let texts: Vec<_> = [failed].into_iter().chain(others).map_while(text).collect_vec();
         let units: Vec<_> =
-            texts.iter().map_while(|(_, text)| TranslationUnit::parse(text)).collect();
+            texts.iter().map_while(|(_, text)| TranslationUnit::parse(text)).collect_vec();
         let signatures = &Signatures::default();
         let passes =
             texts.iter().zip(&units).map(|((name, _), unit)| Pass { name, unit, signatures });
-        let passes: Vec<Pass> = passes.collect();
+        let passes: Vec<Pass> = passes.collect_vec();
         let (failed, others) = passes.split_first()?;
         let checkout = self.tools.source.dir.context.job.checkout().to_string_lossy();
         Some(check::hidden_names(&dialect::errors(output, &checkout), *failed, others, self))

@@ -13,6 +13,7 @@ use crate::compile::{Compilation, Observer};
 use crate::error::{Error, Result};
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::Phase;
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 use crate::util::sort;
 
@@ -61,7 +62,7 @@ impl Analyzer {
     pub fn take_analyses(&self) -> Vec<Analysis> {
         let mut analyses = std::mem::take(&mut *lock(&self.analyses));
         sort::by_key(&mut analyses, |(index, _)| *index);
-        analyses.into_iter().map(|(_, analysis)| analysis).collect()
+        analyses.into_iter().map(|(_, analysis)| analysis).collect_vec()
     }
 
     /// The findings that explain why a source did not compile, each with that source.

@@ -7,6 +7,7 @@ use crate::abi::signature::{self, Compiler, PassFiles, Side, Signatures, first_e
 use crate::arch::Target;
 use crate::error::{Error, Result};
 use crate::nvcc::intermediates;
+use crate::util::collect::CollectVec;
 
 /// The views that the front end is offered, each with whether it holds the optional questions.
 /// A view learns from the errors in those before it, and one that learnt nothing is skipped.
@@ -38,7 +39,7 @@ pub fn of_launchers(tools: &Tools<'_>, arch: Target) -> Result<Signatures> {
     let inputs = names.iter().map(|name| name(arch)).filter(|name| source.has(name));
     let read = || Ok(of_device_pass(tools, arch, Side::Device)?.to_string());
     let label = format!("signatures for compute_{arch}");
-    source.derive(&label, "", &Vec::from_iter(inputs), read)?.parse()
+    source.derive(&label, "", &inputs.into_iter().collect_vec(), read)?.parse()
 }
 
 /// A device pass, as the compiler of `side` lays out its types.
@@ -128,6 +129,6 @@ impl Compiler for SideCompiler<'_> {
             Some(take_values(&mut signature::kernel_names(&lowered)))
         };
         let values = values().unwrap_or_default();
-        (0..).zip(expressions).map(|(index, _)| values.get(&index).copied()).collect()
+        (0..).zip(expressions).map(|(index, _)| values.get(&index).copied()).collect_vec()
     }
 }

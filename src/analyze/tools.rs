@@ -15,6 +15,7 @@ use crate::nvcc::dryrun::{MAKES_ID, Phase, Step};
 use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::intermediates::{self, HOST_PASS, MODULE_ID};
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 
 /// How the names of these runs' files begin.
@@ -131,7 +132,8 @@ impl<'a> Tools<'a> {
         let find = || self.find_front_end().map_err(|error| error.message().to_owned());
         let (step, arch) = self.front_end.get_or_init(find).as_ref()?;
         self.write("cpp1.ii", &dialect::for_front_end(text))?;
-        let mut args: Vec<String> = ["-w"].into_iter().chain(option).map(String::from).collect();
+        let mut args: Vec<String> =
+            ["-w"].into_iter().chain(option).map(String::from).collect_vec();
         // With the source's own id, internal kernels have the symbols that they have in its images.
         args.extend(self.source.file(MODULE_ID).is_err().then(|| MAKES_ID.to_owned()));
         // libcu++ gives the host functions for `__float128`, which device code has from 10.0 on.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Image, Target};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::{is_decoration, join, nearest, truncate};
 
@@ -113,7 +114,7 @@ pub fn is_foreign_keyword(text: &str) -> bool {
 
 /// The list in CMake's spelling that gives exactly `images`.
 pub fn spell(images: &[Image]) -> String {
-    let mut targets: Vec<Target> = images.iter().map(|image| image.target).collect();
+    let mut targets: Vec<Target> = images.iter().map(|image| image.target).collect_vec();
     sort::all(&mut targets);
     targets.dedup();
     let entry = |target: Target| {

@@ -8,6 +8,7 @@ use crate::analyze::{Analysis, Analyzer, Wanted};
 use crate::compile::{self, Job};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::join;
 
@@ -24,13 +25,13 @@ impl Checked {
     fn of(analyses: &[Analysis], level: Check) -> Self {
         let outcomes = analyses.iter().map(|analysis| &analysis.examined.outcome);
         let mut notes: Vec<String> =
-            outcomes.clone().flat_map(|outcome| outcome.notes.clone()).collect();
+            outcomes.clone().flat_map(|outcome| outcome.notes.clone()).collect_vec();
         notes.dedup();
         let judged = |finding: Finding| {
             let stops = level.stops_at(finding.kind);
             (finding, stops)
         };
-        Self { findings: Outcome::join(outcomes).into_iter().map(judged).collect(), notes }
+        Self { findings: Outcome::join(outcomes).into_iter().map(judged).collect_vec(), notes }
     }
 
     /// Each finding as a message of several lines.

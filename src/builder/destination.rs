@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::ledger::Ledger;
 use crate::error::Result;
 use crate::symbols::Audit;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 
 /// Where an output goes.
@@ -72,7 +73,7 @@ impl Destination {
             .into_iter()
             .chain(beside)
             .map(|folder| folder.join(format!("{name}.h")))
-            .collect()
+            .collect_vec()
     }
 
     pub(super) fn module(&self, name: &str) -> PathBuf {

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::hints::{self, SWITCHES};
 use crate::nvcc::options::Role;
 use crate::plan::{Output, Plan, install_hint};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::{shell_word, truncate};
 
@@ -28,7 +29,7 @@ pub(super) fn diagnose(pipeline: &Pipeline<'_>, plan: &Plan, job: &Job<'_>, erro
         return error;
     }
     let is_named = |unit: &&Unit| error.message().ends_with(&format!("`{}`", unit.source));
-    let named: Vec<&Unit> = job.units.iter().filter(is_named).collect();
+    let named: Vec<&Unit> = job.units.iter().filter(is_named).collect_vec();
     let lab = Lab { pipeline, plan, job, started: Instant::now(), trials: Cell::new(0) };
     // One file can be several sources, each with its own defines.
     let failed = |unit: &&&Unit| named.len() == 1 || lab.compiles(unit, None) == Some(false);
@@ -140,7 +141,7 @@ impl Lab<'_> {
             step => step.split([' ', '_', '(', ')']).find_map(Target::parse)?,
         };
         let usable = |target: &Target| toolkit.builds(*target) && !target.capability.is_tegra();
-        let usable: Vec<Target> = toolkit.targets.iter().copied().filter(usable).collect();
+        let usable: Vec<Target> = toolkit.targets.iter().copied().filter(usable).collect_vec();
         let plain = || usable.iter().copied().filter(|target| target.suffix == Suffix::Plain);
 
         // Only ptxas and the source's own tests ask for a suffix.
@@ -170,7 +171,7 @@ impl Lab<'_> {
         let mut bad = failing;
         loop {
             let between = plain().filter(|it| *it > bad && it.capability < good.capability);
-            let between: Vec<Target> = between.collect();
+            let between: Vec<Target> = between.collect_vec();
             let Some(&middle) = between.get(between.len().saturating_sub(1) / 2) else { break };
             match self.compiles(unit, Some(middle)) {
                 Some(true) => good = middle,

@@ -9,6 +9,7 @@ use crate::nvcc::command_line::{self, Arg};
 use crate::nvcc::options::{Role, Tool};
 use crate::nvcc::options_file::OptionsFiles;
 use crate::nvcc::{Flags, check_forwarded};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::paths::without_verbatim;
 
@@ -56,12 +57,12 @@ impl AllFlags {
         };
         let mut files = OptionsFiles::new(&read);
         let mut parse = |texts: &[String], origin: &str| {
-            let texts: Vec<String> = texts.iter().map(|text| without_verbatim(text)).collect();
+            let texts: Vec<String> = texts.iter().map(|text| without_verbatim(text)).collect_vec();
             let args = command_line::parse(&texts, &mut files);
             // Whether `-code` has its `-arch` shows only when the lists are joined.
             let judged = |args: Vec<Arg>| {
                 let alone: Vec<Arg> =
-                    args.iter().filter(|arg| arg.role != Role::Code).cloned().collect();
+                    args.iter().filter(|arg| arg.role != Role::Code).cloned().collect_vec();
                 Flags::new(&alone).map(|_| args)
             };
             args.and_then(judged).map_err(|error| error.detail("given by", origin))
@@ -87,7 +88,7 @@ impl AllFlags {
         }
         let mut expand = |flags: &[String], origin: &str| {
             let flags: Vec<String> =
-                flags.iter().map(|flag| without_verbatim(flag.trim())).collect();
+                flags.iter().map(|flag| without_verbatim(flag.trim())).collect_vec();
             let mut flags =
                 files.expand_host(&flags).map_err(|error| error.detail("given by", origin))?;
             flags.retain(|flag| !flag.is_empty());
@@ -96,7 +97,7 @@ impl AllFlags {
         all.host = expand(host_flags, "host_flag")?;
         all.cxx = expand(&cargo.cxx_flags, "CXXFLAGS")?;
         all.c = expand(&cargo.c_flags, "CFLAGS")?;
-        all.files = files.paths.iter().map(|path| cargo.current_dir.join(path)).collect();
+        all.files = files.paths.iter().map(|path| cargo.current_dir.join(path)).collect_vec();
         Ok(all)
     }
 

@@ -8,6 +8,7 @@ use super::pipeline::Pipeline;
 use crate::abi::host_api;
 use crate::error::Result;
 use crate::generate::rust::RustModule;
+use crate::util::collect::CollectVec;
 
 /// `learnt` is `None` in a skipped build.
 pub(super) fn add_host_api(
@@ -58,7 +59,7 @@ pub(super) fn add_host_api(
     let api = host_api::merge(sources);
     let declared = api.functions.iter().map(|function| &function.name);
     produced.functions =
-        declared.chain(api.refused.iter().map(|(name, _)| name)).cloned().collect();
+        declared.chain(api.refused.iter().map(|(name, _)| name)).cloned().collect_vec();
     let refused = api.refused.iter().filter(|_| learnt.is_some());
     produced.messages.extend(refused.map(|(function, why)| {
         format!("note: `{function}` is not declared in `{name}.h` and `{name}.rs`: {why}")
@@ -70,7 +71,8 @@ pub(super) fn add_host_api(
     let given = &pipeline.settings.host_rust_types;
     module.items += &host_api::rust(&api, &aliases, given)?;
     if learnt.is_some() {
-        let known: Vec<&str> = api.records.keys().map(|name| host_api::cpp_name(name)).collect();
+        let known: Vec<&str> =
+            api.records.keys().map(|name| host_api::cpp_name(name)).collect_vec();
         produced.messages.extend(given.unused(&known, "host_rust_type", "function"));
     }
     let header = host_api::header(name, &api);

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::generate::rust::{Part, RustModule};
 use crate::nvcc::Language;
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 
 /// A finished job, and what each of its sources showed.
 pub(super) type Learnt<'a> = (&'a Job<'a>, &'a [Analysis]);
@@ -52,7 +53,8 @@ pub(super) fn compiled_signatures(
     let merged = |part: &Part| {
         let units = job.units.iter().zip(analyses);
         let own = units.filter(|(unit, _)| is_in(pipeline, &unit.stem, part));
-        let passes: Vec<_> = own.flat_map(|(_, analysis)| analysis.signatures.clone()).collect();
+        let passes: Vec<_> =
+            own.flat_map(|(_, analysis)| analysis.signatures.clone()).collect_vec();
         let merged = (!passes.is_empty()).then(|| signature::merge(passes));
         merged.transpose().map_err(|error| error.detail("source", &part.source))
     };
@@ -83,7 +85,7 @@ pub(super) fn add_launchers(
             let known = known.and_then(|known| known.get(index).cloned()).flatten();
             launcher_source(pipeline, part, name, known, store.as_deref_mut())
         };
-        Ok(module.parts.iter().enumerate().map(source).collect::<Vec<_>>())
+        Ok(module.parts.iter().enumerate().map(source).collect_vec())
     })?;
     if known.is_none() && settings.signatures.is_none() {
         produced.messages.push(format!(
@@ -113,7 +115,7 @@ fn launcher_source(
     known: Option<Signatures>,
     store: Option<&mut Store>,
 ) -> SourceModule {
-    let built: Vec<Target> = part.pairs.iter().map(|pair| pair.arch).collect();
+    let built: Vec<Target> = part.pairs.iter().map(|pair| pair.arch).collect_vec();
     let signatures = match store {
         Some(store) => store.settle(&format!("{output}/{}", part.name.word), known, &built),
         None => known.unwrap_or_default(),
@@ -136,7 +138,7 @@ fn launcher_source(
             .iter()
             .chain(needs)
             .map(|f| f.name().to_owned())
-            .collect(),
+            .collect_vec(),
         code_for,
     }
 }

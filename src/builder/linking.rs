@@ -7,6 +7,7 @@ use crate::cargo::{Directives, Links};
 use crate::detect::CargoFacts;
 use crate::error::Result;
 use crate::symbols::Audit;
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, truncate};
 
 /// One output of a script, as the linker will see it.
@@ -19,7 +20,7 @@ pub(super) struct Linked {
 impl Linked {
     /// `functions` are the host API's, which are known where the symbols are not.
     pub fn new(name: &str, directives: Vec<String>, audit: &Audit, functions: &[String]) -> Self {
-        let runtimes = audit.runtimes.lines().map(str::to_owned).collect();
+        let runtimes = audit.runtimes.lines().map(str::to_owned).collect_vec();
         let mut audit = audit.clone();
         if audit.strong.is_empty() && audit.weak.is_empty() {
             audit.strong = functions.join("\n");
@@ -63,7 +64,8 @@ impl Linked {
                 ));
             }
         }
-        let earlier: Vec<_> = earlier.iter().map(|other| (&*other.name, &other.links)).collect();
+        let earlier: Vec<_> =
+            earlier.iter().map(|other| (&*other.name, &other.links)).collect_vec();
         let folder = to.product_folder().join("link");
         directives.extend(links.ordered(name, &folder, &earlier, calls_earlier, cargo)?);
         directives.extend(if rpath { links.run_paths(cargo) } else { Vec::new() });

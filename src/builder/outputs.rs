@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::Flags;
 use crate::nvcc::options::Role;
 use crate::plan::{self, Output, Plan};
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 
 /// The outputs of this script so far. Its lock also keeps two from sharing one job token.
@@ -164,7 +165,7 @@ fn run(
                 directives.extend(vec!["rerun-if-env-changed=LIBRARY_PATH".to_owned()]);
             }
             shared.check(&produced.inputs, &pipeline.facts.cargo.current_dir, &to.root)?;
-            let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect();
+            let others: Vec<&Linked> = earlier.iter().flat_map(|made| &made.linked).collect_vec();
             let linked =
                 linked.insert(Linked::new(name, links, &produced.audit, &produced.functions));
             linked.tell(&others, to, &pipeline.facts.cargo, !settings.no_rpath, directives)?;

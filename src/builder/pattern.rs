@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::settings::Settings;
 use super::source::Source;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{truncate, unwrapped};
 use crate::util::{glob, sort};
 
@@ -22,7 +23,7 @@ pub(super) struct Expanded {
 pub(super) fn expand(settings: &Settings, base: &Path) -> Result<Expanded> {
     let (mut expanded, mut folders) = (Vec::new(), Vec::new());
     let own = settings.sources.iter().flat_map(|source| &source.excluded);
-    let mut unused: Vec<&String> = settings.excluded.iter().chain(own).collect();
+    let mut unused: Vec<&String> = settings.excluded.iter().chain(own).collect_vec();
     for source in &settings.sources {
         let path = &source.path;
         if !path.to_string_lossy().contains('*') || base.join(path).exists() {
@@ -71,7 +72,7 @@ pub(super) fn expand(settings: &Settings, base: &Path) -> Result<Expanded> {
             truncate(pattern)
         )
     };
-    Ok(Expanded { sources: expanded, folders, notes: unused.iter().map(note).collect() })
+    Ok(Expanded { sources: expanded, folders, notes: unused.iter().map(note).collect_vec() })
 }
 
 /// Whether `pattern` takes out a `file` that was found in `folder`.

@@ -18,6 +18,7 @@ use crate::generate::names::Name;
 use crate::generate::target_header::TargetHeader;
 use crate::nvcc::{Language, fast};
 use crate::plan::{self, Output, Plan, Request};
+use crate::util::collect::CollectVec;
 
 /// What the command line can say beyond a crate's settings.
 #[derive(Clone, Debug, Default)]
@@ -129,7 +130,7 @@ impl<'a> Pipeline<'a> {
             cuda: toolkit.version(),
             ptx: toolkit.ptx_version(),
             targets: &toolkit.targets,
-            special: special.map(|((_, name), (_, pairs))| (name, pairs.as_slice())).collect(),
+            special: special.map(|((_, name), (_, pairs))| (name, pairs.as_slice())).collect_vec(),
             constants: &self.settings.constants,
         };
         header.text(pairs)

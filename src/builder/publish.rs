@@ -17,6 +17,7 @@ use crate::generate::resources;
 use crate::generate::rust::{Part, RustModule};
 use crate::generate::target_header::TARGET_HEADER;
 use crate::plan::{Output, Plan};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 
 /// Compiles the sources and writes the products. After a failure none is written.
@@ -75,7 +76,7 @@ fn publish(
         inputs: std::mem::take(&mut compiled.inputs),
         ..Produced::default()
     };
-    produced.messages = compiled.notes.iter().map(|note| format!("note: {note}")).collect();
+    produced.messages = compiled.notes.iter().map(|note| format!("note: {note}")).collect_vec();
     produced.messages.append(&mut compiled.messages);
     if pipeline.reports_resources() {
         resources::tabulate(&mut produced.messages);
@@ -129,7 +130,7 @@ fn publish(
             path,
             &pipeline.facts.cargo,
             job.name,
-            sources.collect(),
+            sources.collect_vec(),
         )?;
         produced.messages.extend(note);
     }
@@ -220,7 +221,8 @@ fn rust_module<'b>(
         let source = shown.unwrap_or(&source.path).to_string_lossy().into_owned();
         Part { name: name.clone(), source, pairs: pairs_of(index), items: String::new() }
     };
-    let mut parts: Vec<Part> = (0..pipeline.sources.len()).filter(is_device).map(part).collect();
+    let mut parts: Vec<Part> =
+        (0..pipeline.sources.len()).filter(is_device).map(part).collect_vec();
     if pipeline.request.flags.rdc && output == Output::Fatbin {
         let pairs = crate::compile::linked_pairs(parts.iter().flat_map(|part| &part.pairs));
         parts = vec![Part {
@@ -253,7 +255,7 @@ fn export_headers(pipeline: &Pipeline<'_>, to: &Destination) -> Result<Vec<PathB
         .exported
         .iter()
         .map(|path| pipeline.facts.cargo.current_dir.join(path))
-        .collect();
+        .collect_vec();
     for original in &originals {
         let own_name = original.file_name().filter(|_| !original.is_dir()).unwrap_or_default();
         copy_tree(original, &to.exported().join(own_name), to)?;

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::generate::names::{self, Name, OWN_CONSTANTS};
 use crate::nvcc::options::Role;
 use crate::plan::{FileRequest, Output, Request};
+use crate::util::collect::CollectVec;
 use crate::util::text::{truncate, unwrapped};
 
 /// The most sources, and the most of each kind of setting.
@@ -34,9 +35,9 @@ pub(super) fn named_sources(
             source.path.components().filter(|part| *part != std::path::Component::CurDir).collect();
         seen.insert(format!("{:?}", Source { path, ..(*source).clone() }))
     };
-    let sources: Vec<&Source> = sources.iter().filter(is_new).collect();
+    let sources: Vec<&Source> = sources.iter().filter(is_new).collect_vec();
     let given: Vec<(&Path, Option<&str>)> =
-        sources.iter().map(|source| (&*source.path, source.name.as_deref())).collect();
+        sources.iter().map(|source| (&*source.path, source.name.as_deref())).collect_vec();
     let names = names::assign(&given)?;
     for (name, constant) in &settings.constants {
         constant.check(name)?;
@@ -57,7 +58,7 @@ pub(super) fn named_sources(
         }
     }
     all_defines(settings).try_for_each(|define| check_define(define))?;
-    Ok(sources.into_iter().cloned().zip(names).collect())
+    Ok(sources.into_iter().cloned().zip(names).collect_vec())
 }
 
 fn all_defines(settings: &Settings) -> impl Iterator<Item = &String> {

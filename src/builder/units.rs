@@ -17,6 +17,7 @@ use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::{Role, Tool};
 use crate::nvcc::{Flags, Language, fast};
 use crate::plan::{Output, Plan};
+use crate::util::collect::CollectVec;
 use crate::util::paths;
 use crate::util::text::{nearest, truncate, unwrapped};
 
@@ -202,7 +203,9 @@ fn unit(
         pairs: if language.is_device() { pairs.to_vec() } else { Vec::new() },
         flags,
         host_flags,
-        defines: defines.map(|define| define.trim_end_matches(['\n', '\r']).to_owned()).collect(),
+        defines: defines
+            .map(|define| define.trim_end_matches(['\n', '\r']).to_owned())
+            .collect_vec(),
         header,
     })
 }
@@ -311,7 +314,7 @@ fn link_flags(pipeline: &Pipeline<'_>, host: &HostCompiler) -> Result<Flags> {
     };
     let for_target = host.flags.iter().map(String::as_str);
     let for_stub =
-        [vec![own], for_target.collect(), overrides(&host.flags, Language::Cuda)].concat();
+        [vec![own], for_target.collect_vec(), overrides(&host.flags, Language::Cuda)].concat();
     flags.passed.extend(for_stub.into_iter().map(Arg::for_host));
     Ok(flags)
 }
@@ -333,7 +336,7 @@ fn overrides(given: &[String], language: Language) -> Vec<&'static str> {
     ]
     .into_iter()
     .flatten()
-    .collect()
+    .collect_vec()
 }
 
 /// `17`, `C++17` and `gnu++17` as nvcc spells them.
@@ -369,7 +372,7 @@ fn check_readable(path: &Path, base: &Path) -> Result<()> {
         let error = Error::io("read", path, &cause).detail("looked from", base.display());
         let siblings = file.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
         let siblings: Vec<String> =
-            siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect_vec();
         let typed = path.file_name().unwrap_or_default().to_string_lossy();
         return Err(match nearest(&typed, siblings.iter().map(String::as_str)) {
             Some(name) if name != typed => {

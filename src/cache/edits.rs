@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use super::digest::Digest;
 use super::stamp::Stamp;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::memo::lock;
 use crate::util::sort;
@@ -37,7 +38,7 @@ impl Edits {
 
     /// The files that were read.
     pub fn files(&self) -> Vec<PathBuf> {
-        let mut files: Vec<PathBuf> = lock(&self.read).keys().cloned().collect();
+        let mut files: Vec<PathBuf> = lock(&self.read).keys().cloned().collect_vec();
         sort::by(&mut files, &|a, b| a.as_os_str().cmp(b.as_os_str()));
         files
     }

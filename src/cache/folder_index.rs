@@ -6,6 +6,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use crate::util::collect::CollectVec;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct FolderIndex {
     /// The numbers of the folders that have each entry. Some file systems ignore case, so this does.
@@ -35,7 +37,7 @@ impl FolderIndex {
     pub fn candidates(&self, name: &str) -> Vec<usize> {
         let first = name.split(['/', '\\']).next().unwrap_or_default();
         if matches!(first, "" | "." | "..") || first.contains(':') || !first.is_ascii() {
-            return (0..self.count).collect();
+            return (0..self.count).collect_vec();
         }
         let holders = self.holders.get(&first.to_ascii_lowercase()).map_or(&[][..], Vec::as_slice);
         [holders, &self.unlisted].concat()

@@ -8,6 +8,7 @@ use super::digest::{Digest, digest_of};
 use super::entry::Part;
 use super::store::Cache;
 use super::upkeep::{FORMAT, folder_in};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::memo::lock;
 use crate::util::sort;
@@ -66,7 +67,7 @@ impl History {
             None => "it was never run for this package".to_owned(),
             Some(before) => {
                 let changes: Vec<String> =
-                    causes.iter().filter_map(|now| change(now, &before)).collect();
+                    causes.iter().filter_map(|now| change(now, &before)).collect_vec();
                 match changes.is_empty() {
                     true => "its result was evicted or damaged, or names another folder".to_owned(),
                     false => join(changes, "; "),
@@ -74,7 +75,7 @@ impl History {
             }
         };
         let parts: Vec<Part> =
-            causes.iter().map(|(name, text)| Part::new(name, text.as_str())).collect();
+            causes.iter().map(|(name, text)| Part::new(name, text.as_str())).collect_vec();
         cache.put(key, &parts);
         self.explain(source, step, &reason);
     }
@@ -119,7 +120,7 @@ impl History {
             return;
         }
         let latest = [&title].into_iter().chain(misses.iter().take(LOG_LINES - 1));
-        let lines: Vec<&str> = earlier.lines().chain(latest.map(String::as_str)).collect();
+        let lines: Vec<&str> = earlier.lines().chain(latest.map(String::as_str)).collect_vec();
         let kept = lines[lines.len().saturating_sub(LOG_LINES)..].iter();
         let log = join(kept.skip_while(|line| line.starts_with(' ')), "\n") + "\n";
         let _ = files::replace(&folder.join(LOG), log.as_bytes());
@@ -134,7 +135,7 @@ fn change((name, now): &Cause, before: &[Part]) -> Option<String> {
     // Lists hold one item a line; anything else is a digest, which would tell nobody anything.
     let only_in = |a: &str, b: &str, sign: char| -> Vec<String> {
         let new = a.lines().filter(|line| !b.lines().any(|other| other == *line));
-        new.take(4).map(|line| format!("{sign}`{line}`")).collect()
+        new.take(4).map(|line| format!("{sign}`{line}`")).collect_vec()
     };
     let words = [only_in(now, &before, '+'), only_in(&before, now, '-')].concat();
     let is_list = now.ends_with('\n') || before.ends_with('\n');

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::path::{Path, is_separator};
 
 use crate::util::bytes::{contains, find_byte, replace};
+use crate::util::collect::CollectVec;
 use crate::util::markers::each_marker;
 use crate::util::{paths, sort};
 
@@ -159,7 +160,7 @@ fn swap_in_markers<'a, 'r>(
     text: &'a [u8],
     pairs: impl Iterator<Item = (&'r String, &'r String)>,
 ) -> Cow<'a, [u8]> {
-    let pairs: Vec<(&String, &String)> = pairs.collect();
+    let pairs: Vec<(&String, &String)> = pairs.collect_vec();
     // Most texts name none of the folders, and this is far quicker than reading every marker.
     if !cfg!(windows) && !pairs.iter().any(|(from, _)| contains(text, from.as_bytes())) {
         return Cow::Borrowed(text);

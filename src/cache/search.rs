@@ -10,6 +10,7 @@ use super::folder_index::FolderIndex;
 use super::includes::Includes;
 use super::stamp::Stamp;
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::memo::{Memo, lock};
 use crate::util::paths;
 
@@ -228,7 +229,7 @@ impl Search {
         let mut beside = BTreeSet::from([self.base.clone()]);
         let computes =
             |path: &&String| self.state(path).is_some_and(|state| state.computes_includes);
-        let computing: Vec<&String> = read.iter().filter(computes).collect();
+        let computing: Vec<&String> = read.iter().filter(computes).collect_vec();
         if !computing.is_empty() {
             for (path, folder) in
                 read.iter().flat_map(|path| self.folders.iter().map(move |f| (path, f)))
@@ -280,7 +281,7 @@ impl Search {
         let reached = self.reached_from(read);
         let files = read.iter().chain(&reached).filter(|path| !paths::is_in(path, &self.own));
         let users = files.clone().filter(|path| !self.is_system(path));
-        start.is_before_move_of(users.map(|path| self.base.join(path)).collect())
+        start.is_before_move_of(users.map(|path| self.base.join(path)).collect_vec())
             || files
                 .map(|path| self.base.join(path))
                 .chain(self.open_folders())
@@ -289,6 +290,6 @@ impl Search {
 
     /// The user's folders in which a new file would be found.
     pub fn open_folders(&self) -> Vec<PathBuf> {
-        lock(&self.open_folders).iter().cloned().collect()
+        lock(&self.open_folders).iter().cloned().collect_vec()
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// Each format has a folder of its own, so that releases can share one home.
@@ -34,7 +35,7 @@ fn entries(folder: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
         let metadata = file.metadata().ok()?;
         Some((metadata.modified().ok()?, metadata.len(), file.path()))
     };
-    shelves.flat_map(|shelf| list(&shelf.path())).filter_map(describe).collect()
+    shelves.flat_map(|shelf| list(&shelf.path())).filter_map(describe).collect_vec()
 }
 
 /// Measures the cache in `home`.

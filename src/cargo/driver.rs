@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::compile::DriverLibrary;
 use crate::detect::{CargoFacts, Toolkit};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 
 /// Where linkers find the driver by themselves.
 const USUAL_FOLDERS: [&str; 4] =
@@ -54,5 +55,5 @@ pub fn driver_for_cust(roots: &[PathBuf], toolkit: &Toolkit) -> Vec<String> {
         .find(has_driver)
         .map(|folder| format!("rustc-link-search=native={}", folder.display()));
     let lines = ["rerun-if-env-changed=CUDA_LIBRARY_PATH", "rustc-link-lib=dylib=cuda"];
-    search.into_iter().chain(lines.map(String::from)).collect()
+    search.into_iter().chain(lines.map(String::from)).collect_vec()
 }

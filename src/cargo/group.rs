@@ -9,6 +9,7 @@ use std::path::Path;
 use super::link::{WHOLE_ARCHIVE, run_path};
 use crate::detect::CargoFacts;
 use crate::error::Result;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::text::join;
 
@@ -43,7 +44,7 @@ impl Links {
     /// The directives that let a program find the shared ones among `runtimes`.
     pub fn run_paths(&self, cargo: &CargoFacts) -> Vec<String> {
         let shared = self.runtimes.iter().filter(|it| it.contains(".so") && !cargo.is_cross());
-        shared.filter_map(|library| Path::new(library).parent()).flat_map(run_path).collect()
+        shared.filter_map(|library| Path::new(library).parent()).flat_map(run_path).collect_vec()
     }
 
     /// The directives, with a group in `folder` if one is needed. `earlier` are the script's other

@@ -10,6 +10,7 @@ use crate::detect::{CargoFacts, External, Toolkit};
 use crate::error::{Error, Result};
 use crate::lazy::{self, Lazy};
 use crate::plan::GET_CUBUILD;
+use crate::util::collect::CollectVec;
 use crate::util::files::{self, file_names};
 use crate::util::text::{join, nearest, truncate, unwrapped};
 
@@ -77,11 +78,12 @@ impl Libraries<'_> {
             let kind = if self.whole_archive { WHOLE_ARCHIVE } else { "static=" };
             linker.add(format!("rustc-link-lib={kind}{name}"));
         }
-        let others: Vec<String> = self.others.iter().map(|typed| linker.name_of(typed)).collect();
+        let others: Vec<String> =
+            self.others.iter().map(|typed| linker.name_of(typed)).collect_vec();
         for typed in self.lazy {
             linker.link_lazily(typed)?;
         }
-        let lazy: Vec<String> = self.lazy.iter().map(|typed| linker.name_of(typed)).collect();
+        let lazy: Vec<String> = self.lazy.iter().map(|typed| linker.name_of(typed)).collect_vec();
         for name in others.iter().filter(|name| !lazy.contains(name)) {
             linker.link(name)?;
             linker.link_needs_of(name);
@@ -179,7 +181,7 @@ impl Linker<'_> {
         let is_drivers = DriverLibrary::named(name).is_some();
         let stubs =
             self.toolkit.lib.iter().map(|folder| folder.join("stubs")).filter(|_| is_drivers);
-        self.toolkit.lib.iter().cloned().chain(stubs).collect()
+        self.toolkit.lib.iter().cloned().chain(stubs).collect_vec()
     }
 
     fn link(&mut self, name: &str) -> Result<()> {

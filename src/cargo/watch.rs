@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use super::symlinks::Resolver;
 use crate::detect::Facts;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// Cargo walks a folder in every build, so a larger one is not watched for a link's sake.
@@ -47,7 +48,7 @@ impl Watcher {
         let cache = facts.variables.home.iter().map(|home| crate::cache::folder_in(&real(home)));
         // With the target folder elsewhere, the package's own folder still holds `Cargo.lock`.
         let others = [real(&facts.cargo.temp_dir), real(&base).join("Cargo.lock"), out_dir.clone()];
-        Some(Self { base, out_dir, busy: cache.chain(others).collect() })
+        Some(Self { base, out_dir, busy: cache.chain(others).collect_vec() })
     }
 
     /// The paths to watch for `wanted`, and for every link on the way to them. A missing path is
@@ -105,14 +106,16 @@ impl Watcher {
         // The package's files are always named, so that Cargo says which one changed.
         files.retain(|(path, real)| is_in(path, &self.base) || path != real || !is_covered(real));
         named.extend(files.into_iter().map(|(path, _)| path.into()));
-        let mut named = Vec::from_iter(named);
+        let mut named = named.into_iter().collect_vec();
         sort::all(&mut named);
         sort::all(&mut selection.unwatched_links);
         let paths = named.iter().map(Path::new);
         let relative =
             paths.filter_map(|path| path.strip_prefix(&self.base).unwrap_or(path).to_str());
-        selection.paths =
-            relative.filter(|path| !path.contains(char::is_control)).map(str::to_owned).collect();
+        selection.paths = relative
+            .filter(|path| !path.contains(char::is_control))
+            .map(str::to_owned)
+            .collect_vec();
         selection
     }
 

@@ -11,6 +11,7 @@ use crate::nvcc::intermediates;
 use crate::plan::Output;
 use crate::symbols::variables::{self, Variable};
 use crate::symbols::{Archive, Audit};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 
 /// What the audit needs of a source's intermediate files.
@@ -50,15 +51,16 @@ pub fn run(
         let tools = [context.host_identity(), &job.toolkit.nvcc.build].map(str::to_owned);
         let archive = Archive {
             path,
-            members: members.iter().map(String::as_str).zip(inputs).collect(),
-            identity: objects.chain(tools).collect(),
+            members: members.iter().map(String::as_str).zip(inputs).collect_vec(),
+            identity: objects.chain(tools).collect_vec(),
             toolkit: job.toolkit,
             host: job.host,
             cargo: &job.facts.cargo,
         };
         Audit::of(&archive, &context.cache)
     });
-    let declared: Vec<_> = paths().zip(sources.iter().map(|source| &*source.variables)).collect();
+    let declared: Vec<_> =
+        paths().zip(sources.iter().map(|source| &*source.variables)).collect_vec();
     let mut messages =
         variables::warnings(&declared, matches!(job.output, Output::Library | Output::Fatbin));
     messages.extend(Some(audit.messages).filter(|text| !text.is_empty()));

@@ -12,6 +12,7 @@ use crate::cache::STAND_IN;
 use crate::nvcc::dryrun::{Phase, Step};
 use crate::nvcc::intermediates;
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 use crate::util::{files, process};
 
@@ -75,7 +76,7 @@ fn launch_portably<T>(
     let path = dir.folder.join(intermediates::device_pass(arch));
     let text = files::read(&path).ok()?;
     files::publish(&path, dir.paths.normalize_markers(&text)).ok()?;
-    let result = launch(&args.iter().map(|arg| dir.paths.normalize(arg)).collect::<Vec<_>>());
+    let result = launch(&args.iter().map(|arg| dir.paths.normalize(arg)).collect_vec());
     files::publish(&path, &text).ok()?;
     for name in step.outputs.iter().filter(|name| intermediates::has_line_markers(name)) {
         let path = dir.folder.join(name);

@@ -16,6 +16,7 @@ use crate::cache::{
 use crate::error::Result;
 use crate::generate::target_header::TARGET_HEADER;
 use crate::running::Gate;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::memo::{Memo, lock};
 use crate::util::process::{self, Failure};
@@ -162,7 +163,11 @@ impl<'a> Context<'a> {
 
     /// The searches so far.
     pub fn searches(&self) -> Vec<Arc<Search>> {
-        self.searches.entries().into_iter().filter_map(|(_, asked)| Some(asked.ok()?.0)).collect()
+        self.searches
+            .entries()
+            .into_iter()
+            .filter_map(|(_, asked)| Some(asked.ok()?.0))
+            .collect_vec()
     }
 
     pub fn note(&self, note: String) {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::context::Context;
 use crate::error::{Error, Result};
 use crate::nvcc::options::Role;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::memo::lock;
 
@@ -31,7 +32,7 @@ impl DeviceLibraries {
         let names = flags.link_values(Role::Library);
         let last_folders = job.facts.variables.library_path.iter();
         let last_folders: Vec<String> =
-            last_folders.map(|it| it.to_string_lossy().into_owned()).collect();
+            last_folders.map(|it| it.to_string_lossy().into_owned()).collect_vec();
         if !names.is_empty() {
             // A library that appears in an earlier folder is taken instead.
             lock(context.job.watched).extend(folders.iter().cloned());
@@ -40,7 +41,7 @@ impl DeviceLibraries {
             let usual = if cfg!(windows) { format!("{name}.lib") } else { format!("lib{name}.a") };
             let name = name.strip_prefix(':').unwrap_or(&usual);
             let find = |folders: &[String]| {
-                job.existing(folders.iter().map(|folder| format!("{folder}/{name}")).collect())
+                job.existing(folders.iter().map(|folder| format!("{folder}/{name}")).collect_vec())
                     .into_iter()
                     .next()
             };

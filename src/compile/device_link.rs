@@ -16,13 +16,14 @@ use crate::nvcc::command_line::Arg;
 use crate::nvcc::dryrun;
 use crate::nvcc::options::Role;
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::process::Failure;
 use crate::util::sort;
 
 /// The pairs of the linked code.
 pub fn linked_pairs<'a>(of_sources: impl Iterator<Item = &'a Gencode>) -> Vec<Gencode> {
-    let mut pairs: Vec<Gencode> = of_sources.copied().collect();
+    let mut pairs: Vec<Gencode> = of_sources.copied().collect_vec();
     pairs.retain(|pair| !pair.image.is_ptx());
     sort::all(&mut pairs);
     pairs.dedup_by_key(|pair| pair.image);
@@ -105,7 +106,7 @@ fn from_scratch(job: &Job<'_>, arg: &Arg, named: &[String]) -> Vec<String> {
             value.clone()
         }
     };
-    let values: Vec<String> = arg.values.iter().map(anchored).collect();
+    let values: Vec<String> = arg.values.iter().map(anchored).collect_vec();
     match arg.role {
         Role::LibraryFolder | Role::LinkInput | Role::PreInclude => Vec::new(),
         Role::Keep | Role::KeepFolder => Vec::new(),

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::nvcc::dryrun::{Dryrun, MAKES_ID, Phase, Step};
 use crate::nvcc::intermediates::{self, MODULE_ID};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 
 /// [`Turn::After`] holds the number of a step of this source.
@@ -83,7 +84,7 @@ fn find_twins(source: &Compilation<'_>, dryrun: &Dryrun) -> Vec<usize> {
             .find(|lower| pass(*lower) == Some(own));
         dryrun.maker_of(&intermediates::ptx(lowest?))
     };
-    dryrun.steps.iter().enumerate().map(|(index, step)| twin(step).unwrap_or(index)).collect()
+    dryrun.steps.iter().enumerate().map(|(index, step)| twin(step).unwrap_or(index)).collect_vec()
 }
 
 fn share(source: &Compilation<'_>, dryrun: &Dryrun, from: usize, to: usize) -> Result<Turn> {

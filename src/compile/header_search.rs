@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Phase, Step};
 use crate::nvcc::host::{self, HostArg, HostRole};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::join;
 use crate::util::words;
@@ -53,7 +54,7 @@ pub fn of_single_call(dir: &Workdir<'_>) -> Result<(Arc<Search>, Digest)> {
     let toolkit = job.toolkit.include.iter().map(|folder| text(folder));
     let own = text(&dir.context.header_folder(unit.header));
     let folders = [own].into_iter().chain(job.includes.clone()).chain(toolkit);
-    let mut args: Vec<String> = folders.map(|folder| format!("-I{folder}")).collect();
+    let mut args: Vec<String> = folders.map(|folder| format!("-I{folder}")).collect_vec();
     args.extend(unit.all_host_flags());
     args.extend(words_of_variables(dir, &|it| it.name.ends_with("INCLUDES")));
     if cfg!(windows) || unit.language == Language::Ptx {
@@ -70,7 +71,7 @@ pub fn of_single_call(dir: &Workdir<'_>) -> Result<(Arc<Search>, Digest)> {
 fn words_of_variables(dir: &Workdir<'_>, is_wanted: &dyn Fn(&Variable) -> bool) -> Vec<String> {
     let variables = dir.context.job.facts.variables.compiler_env.iter();
     let values = variables.filter(|it| is_wanted(it)).map(|it| &it.value);
-    values.flat_map(|it| words::split_typed(it, cfg!(windows)).unwrap_or_default()).collect()
+    values.flat_map(|it| words::split_typed(it, cfg!(windows)).unwrap_or_default()).collect_vec()
 }
 
 /// The search that flags and variables ask for. cl.exe has no option that lists its folders.
@@ -85,11 +86,12 @@ fn of_flags(dir: &Workdir<'_>, mut args: Vec<String>) -> Result<(Arc<Search>, Di
             full.map_or(folder.to_owned(), |full| full.to_string_lossy().into_owned())
         };
         let of_compiler = list.split(';').filter(|folder| !folder.is_empty()).map(full);
-        folders = folders.iter().map(|folder| full(folder)).chain(of_compiler.clone()).collect();
+        folders =
+            folders.iter().map(|folder| full(folder)).chain(of_compiler.clone()).collect_vec();
         let toolkit = job.toolkit.include.iter().map(|it| it.to_string_lossy().into_owned());
         // A project's own folder can be on the list too.
         let of_compiler = of_compiler.filter(|folder| dir.paths.normalize(folder) == *folder);
-        let system = toolkit.chain(of_compiler).collect();
+        let system = toolkit.chain(of_compiler).collect_vec();
         let search = Search::new(job.checkout(), folders, system, dir.context.scratch);
         Ok((Arc::new(search), digest_of([dir.paths.normalize(list)])))
     })

@@ -8,6 +8,7 @@ use super::context::Context;
 use super::job::Unit;
 use crate::cache::{Cause, PathMap, Search, digest_of, embeds_files, names_time};
 use crate::nvcc::host::{self, HostRole};
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 use crate::util::paths;
 
@@ -106,7 +107,7 @@ impl<'a> Inputs<'a> {
 
     /// The user's files that any pass read.
     pub fn user_files(&self) -> Vec<String> {
-        lock(&self.user_files).keys().cloned().collect()
+        lock(&self.user_files).keys().cloned().collect_vec()
     }
 
     /// The digest of the user's files, comments and all.

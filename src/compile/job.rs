@@ -9,6 +9,7 @@ use crate::cache::PathMap;
 use crate::detect::{Facts, HostCompiler, Toolkit};
 use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// One output and its sources.
@@ -123,7 +124,7 @@ pub struct Unit {
 impl Unit {
     /// The virtual architectures that it is compiled for, lowest first.
     pub fn archs(&self) -> Vec<Target> {
-        let mut archs: Vec<Target> = self.pairs.iter().map(|pair| pair.arch).collect();
+        let mut archs: Vec<Target> = self.pairs.iter().map(|pair| pair.arch).collect_vec();
         sort::all(&mut archs);
         archs.dedup();
         archs

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::nvcc::Language;
+use crate::util::collect::CollectVec;
 use crate::util::{files, words};
 
 /// Windows starts no command of 32,767 letters or more.
@@ -26,7 +27,7 @@ pub fn arguments(mut args: Vec<String>, folder: &Path) -> Vec<String> {
     };
     let text = format!("\u{feff}{}", args.iter().map(word).collect::<String>());
     let file = folder.join(files::unique_name());
-    match files::write(&file, Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))) {
+    match files::write(&file, text.encode_utf16().flat_map(u16::to_le_bytes).collect_vec()) {
         Ok(()) => vec![format!("@{}", file.display())],
         Err(_) => args,
     }

@@ -6,6 +6,7 @@ use std::path::{Path, absolute};
 use super::workdir::Workdir;
 use crate::cache::{PathDependence, Search};
 use crate::nvcc::host::{self, HostRole};
+use crate::util::collect::CollectVec;
 use crate::util::markers::each_marker;
 use crate::util::paths;
 
@@ -31,7 +32,7 @@ pub fn files_read(dir: &Workdir<'_>, listed: Vec<String>) -> Vec<String> {
         |path: &String| Path::new(path).is_file() || !path.is_ascii() || path.contains('?');
     let files = listed.iter().map(|path| full(path)).filter(is_read);
     let files = files.filter(|path| seen.insert(path.to_lowercase()));
-    [dir.unit.source.clone()].into_iter().chain(files).collect()
+    [dir.unit.source.clone()].into_iter().chain(files).collect_vec()
 }
 
 /// cl.exe names a header by its full path, even if a relative one led there. From another

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{Phase, Step};
 use crate::nvcc::host::{self, HostRole};
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::markers::each_marker;
 use crate::util::memo::lock;
@@ -105,7 +106,7 @@ impl<'a> Pass<'a> {
         }
         drop(host_setup);
         let keyed: Vec<String> =
-            args.iter().filter(|arg| !arg.starts_with(LIST)).cloned().collect();
+            args.iter().filter(|arg| !arg.starts_with(LIST)).cloned().collect_vec();
         let causes = [
             ("the host compiler", dir.context.host_identity().to_owned()),
             ("its include folders or built-in macros", setup.to_string()),

@@ -16,6 +16,7 @@ use crate::nvcc::dryrun::{Dryrun, Phase, Step};
 use crate::nvcc::options::Role;
 use crate::nvcc::{Language, intermediates};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::{join, truncate};
 
@@ -145,7 +146,7 @@ fn known_pairs(job: &Job<'_>, unit: &Unit) -> Vec<Gencode> {
         true => *pair,
         false => Gencode::of(Image::machine(pair.arch)),
     };
-    let mut pairs: Vec<Gencode> = unit.pairs.iter().map(known).collect();
+    let mut pairs: Vec<Gencode> = unit.pairs.iter().map(known).collect_vec();
     sort::all(&mut pairs);
     pairs.dedup();
     pairs
@@ -217,11 +218,11 @@ fn check_images(dryrun: &Dryrun, job: &Job<'_>, unit: &Unit) -> Result<()> {
         Phase::Assemble(pair) => Some(pair.image),
         _ => None,
     };
-    let mut built: Vec<Image> = dryrun.steps.iter().filter_map(image).collect();
+    let mut built: Vec<Image> = dryrun.steps.iter().filter_map(image).collect_vec();
     let pairs = known_pairs(job, unit);
     let machine = pairs.iter().map(|pair| pair.image).filter(|_| !job.lto);
     let mut planned: Vec<Image> =
-        pairs.iter().map(|pair| Image::ptx(pair.arch)).chain(machine).collect();
+        pairs.iter().map(|pair| Image::ptx(pair.arch)).chain(machine).collect_vec();
     for images in [&mut built, &mut planned] {
         sort::all(images);
         images.dedup();

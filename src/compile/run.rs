@@ -21,6 +21,7 @@ use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::intermediates;
 use crate::plan::Output;
 use crate::symbols::Audit;
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 use crate::util::scratch::Scratch;
 
@@ -63,7 +64,7 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
         let searches = context.searches();
         let folders = searches.iter().flat_map(|search| search.open_folders());
         lock(job.watched).extend(folders.map(|folder| folder.to_string_lossy().into_owned()));
-        let missed: Vec<PathBuf> = searches.iter().flat_map(|search| search.missed()).collect();
+        let missed: Vec<PathBuf> = searches.iter().flat_map(|search| search.missed()).collect_vec();
         // A failure is no more to be trusted than a success: the file may have been half written.
         if let Some(edited) = context.edits.find(context.started, context.scratch, &missed) {
             if attempts < ATTEMPTS {
@@ -79,7 +80,7 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
         context.history.save(&context.cache);
         let trouble = context.cache.close(built.is_ok());
         let (products, messages, audit) = built?;
-        let notes = lock(&context.notes).drain(..).chain(trouble).collect();
+        let notes = lock(&context.notes).drain(..).chain(trouble).collect_vec();
         let (inputs, misses) = (context.edits.files(), context.history.count());
         drop(context);
         return Ok(Compiled {
@@ -98,7 +99,7 @@ pub fn compile(job: &Job<'_>, observer: &dyn Observer) -> Result<Compiled> {
 fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Vec<String>, Audit)> {
     let (job, sources) = (context.job, prepare(context)?);
     let results: Vec<OnceLock<(Source, Vec<String>)>> =
-        sources.iter().map(|_| OnceLock::new()).collect();
+        sources.iter().map(|_| OnceLock::new()).collect_vec();
     tasks::run(job, &sources, observer, &|index| {
         observer.built(index, &sources[index])?;
         let _ = results[index].set((Source::of(&sources[index]), take_products(&sources[index])?));
@@ -107,12 +108,12 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
     let (audited, made): (Vec<Source>, Vec<Vec<String>>) =
         results.into_iter().filter_map(OnceLock::into_inner).unzip();
     let mut messages: Vec<String> =
-        sources.iter().flat_map(|source| source.dir.messages()).collect();
+        sources.iter().flat_map(|source| source.dir.messages()).collect_vec();
     if job.observe_only {
         return Ok((Vec::new(), messages, Audit::default()));
     }
     let on_device = made.iter().zip(&job.units).filter(|(_, unit)| unit.language.is_device());
-    let mut on_device: Vec<String> = on_device.flat_map(|(names, _)| names.clone()).collect();
+    let mut on_device: Vec<String> = on_device.flat_map(|(names, _)| names.clone()).collect_vec();
     let members = host_inputs::members(context, &mut messages)?;
     // An object may hold relocatable device code.
     let given = members.iter().filter(|member| member.input.kind != HostKind::Assembly);
@@ -120,7 +121,7 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
     let mut names = made.concat();
     names.extend(members.iter().map(|member| member.name.clone()));
     let place = |name: &String| context.scratch.join(name);
-    let mut products: Products = names.iter().map(|name| (name.clone(), place(name))).collect();
+    let mut products: Products = names.iter().map(|name| (name.clone(), place(name))).collect_vec();
     if job.rdc && !on_device.is_empty() {
         let (linked, said) = device_link::run(context, &on_device)?;
         host_inputs::check_linked(&members, &said)?;
@@ -181,7 +182,7 @@ fn take_products(source: &Compilation<'_>) -> Result<Vec<String>> {
             let images = unit.pairs.iter().map(|pair| pair.image);
             images
                 .map(|image| (intermediates::image(image), product_name(&unit.stem, Some(image))))
-                .collect()
+                .collect_vec()
         }
     };
     for (from, to) in &products {
@@ -190,5 +191,5 @@ fn take_products(source: &Compilation<'_>) -> Result<Vec<String>> {
             .map_err(|cause| Error::io("move", &from, &cause))?;
     }
     let _ = fs::remove_dir_all(&source.dir.folder);
-    Ok(products.into_iter().map(|(_, name)| name).collect())
+    Ok(products.into_iter().map(|(_, name)| name).collect_vec())
 }

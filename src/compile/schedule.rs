@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 
 /// Parsers recurse, and unoptimised frames are large.
 const STACK_BYTES: usize = 32 << 20;
@@ -124,7 +125,7 @@ impl Graph {
             needed.iter().for_each(|other| waiting[*other].push(task));
         }
         Self {
-            unmet: needs.iter().map(Vec::len).collect(),
+            unmet: needs.iter().map(Vec::len).collect_vec(),
             waiting,
             later: Vec::new(),
             done: vec![false; needs.len()],

@@ -12,6 +12,7 @@ use crate::cache::{Cause, Digest, Manifest, Part, PathDependence, Run, digest_of
 use crate::error::{Error, Result};
 use crate::nvcc::options::Role;
 use crate::nvcc::{Language, intermediates};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::sort;
 
@@ -43,7 +44,7 @@ pub fn run(source: &Compilation<'_>) -> Result<()> {
         Ok((Some(parts), run)) => {
             accept(run)?;
             context.meter.hit(&unit.source, LABEL);
-            let names: Vec<String> = parts.iter().map(|part| part.name.clone()).collect();
+            let names: Vec<String> = parts.iter().map(|part| part.name.clone()).collect_vec();
             return source
                 .unpack(LABEL, &names, &parts)
                 .and_then(|()| preprocess_host_source(source));
@@ -91,7 +92,7 @@ fn causes(dir: &Workdir<'_>, host_setup: Digest) -> Vec<Cause> {
         ("a setting", digest_of([format!("{unit:?} {settings:?}")]).to_string()),
     ];
     let causes = causes.into_iter().map(|(name, text)| (name.to_owned(), text));
-    causes.chain(dir.inputs.named_by_host_flags()).collect()
+    causes.chain(dir.inputs.named_by_host_flags()).collect_vec()
 }
 
 /// nvcc keeps no preprocessed text of a C or C++ source, and an observer may want it.
@@ -126,7 +127,7 @@ fn keep_files(dir: &Workdir<'_>, kept: &Path) -> Result<()> {
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+    entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect_vec()
 }
 
 /// Gives the kept files their usual names, and has ptxas read the PTX that ships alone.

@@ -9,6 +9,7 @@ use crate::cache::{Cause, PathDependence};
 use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{MAKES_ID, Phase, Step};
 use crate::nvcc::{Language, intermediates};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::memo::lock;
 use crate::util::process::Failure;
@@ -48,7 +49,7 @@ pub fn run(
         intermediates::MODULE_ID => step.has("--stub_file_name"),
         name => !name.ends_with(".cudafe1.c"),
     };
-    let outputs: Vec<String> = step.outputs.iter().filter(is_wanted).cloned().collect();
+    let outputs: Vec<String> = step.outputs.iter().filter(is_wanted).cloned().collect_vec();
     let work =
         Work { label: &label, causes, inputs: &step.inputs, outputs: &outputs, reads_sources };
     source.cached(&work, || {
@@ -145,7 +146,7 @@ fn with_ptx_lines(source: &Compilation<'_>, mut failure: Failure) -> Failure {
         let (name, rest) = line.strip_prefix("ptxas ./")?.split_once(", line ")?;
         Some((name, rest.split_once(';')?.0.parse::<usize>().ok()?))
     });
-    let mut places: Vec<(&str, usize)> = places.collect();
+    let mut places: Vec<(&str, usize)> = places.collect_vec();
     places.dedup();
     let ptx = places.first().and_then(|(name, _)| source.text(name).ok()).unwrap_or_default();
     let shown = |(_, line): &(&str, usize)| {

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::dryrun::{Dryrun, Phase, Step};
 use crate::nvcc::intermediates::MODULE_ID;
 use crate::running::Hold;
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 use crate::util::sort;
 
@@ -25,21 +26,21 @@ pub fn run(
     observer: &dyn Observer,
     conclude: &(dyn Fn(usize) -> Result<()> + Sync),
 ) -> Result<()> {
-    let foreseen: Vec<Vec<Foreseen>> = sources.iter().map(foresee).collect();
+    let foreseen: Vec<Vec<Foreseen>> = sources.iter().map(foresee).collect_vec();
     let weights: Vec<_> =
-        sources.iter().zip(&foreseen).map(|(it, steps)| weight(it, steps)).collect();
-    let mut order: Vec<usize> = (0..sources.len()).collect();
+        sources.iter().zip(&foreseen).map(|(it, steps)| weight(it, steps)).collect_vec();
+    let mut order: Vec<usize> = (0..sources.len()).collect_vec();
     sort::by_key(&mut order, |index| Reverse(weights[*index]));
-    let holds: Vec<Mutex<Option<Hold>>> = sources.iter().map(|_| Mutex::default()).collect();
+    let holds: Vec<Mutex<Option<Hold>>> = sources.iter().map(|_| Mutex::default()).collect_vec();
     // Each task is a source, the number of its first task, and its place among that source's.
     let (mut tasks, mut needs) = (Vec::new(), Vec::<Vec<usize>>::new());
     for index in order {
         let first = tasks.len();
         let mut own = steps_of(&sources[index]).map_or(vec![Vec::new()], |it| needs_of(job, it));
-        own.push((0..own.len()).collect());
+        own.push((0..own.len()).collect_vec());
         for (place, needed) in own.into_iter().enumerate() {
             tasks.push((index, first, place));
-            needs.push(needed.into_iter().map(|other| first + other).collect());
+            needs.push(needed.into_iter().map(|other| first + other).collect_vec());
         }
     }
     let jobs = job.facts.cargo.jobs.min(job.facts.variables.jobs.unwrap_or(usize::MAX));
@@ -110,7 +111,7 @@ fn foresee(source: &Compilation<'_>) -> Vec<Foreseen> {
     let context = source.dir.context;
     let labelled = |step: &Step| (step.phase.to_string(), matches!(step.phase, Phase::FrontEnd(_)));
     let labels = steps_of(source).map_or(vec![(nvcc_call::LABEL.to_owned(), true)], |dryrun| {
-        dryrun.steps.iter().map(labelled).collect()
+        dryrun.steps.iter().map(labelled).collect_vec()
     });
     let add = |(label, is_heavy): (String, bool)| {
         let spent = context.history.spent(&context.cache, &source.dir.unit.source, &label);
@@ -118,7 +119,7 @@ fn foresee(source: &Compilation<'_>) -> Vec<Foreseen> {
         context.meter.gate.progress.add(&label, time, is_heavy);
         (label, time)
     };
-    labels.into_iter().map(add).collect()
+    labels.into_iter().map(add).collect_vec()
 }
 
 /// A source that was never timed may be the slowest, and then its size is the only clue.
@@ -133,7 +134,7 @@ fn needs_of(job: &Job<'_>, dryrun: &Dryrun) -> Vec<Vec<usize>> {
     let is_any_pass = |place: &usize| matches!(dryrun.steps[*place].phase, Phase::Preprocess(_));
     let needs = dryrun.steps.iter().map(|step| {
         let inputs = step.inputs.iter().filter(|name| *name != MODULE_ID || job.always_needs_id());
-        let mut needed: Vec<usize> = inputs.filter_map(|name| dryrun.maker_of(name)).collect();
+        let mut needed: Vec<usize> = inputs.filter_map(|name| dryrun.maker_of(name)).collect_vec();
         let is_front_end = matches!(step.phase, Phase::FrontEnd(_) | Phase::HostFrontEnd);
         if job.facts.variables.share_ptx && is_front_end {
             needed.extend((0..dryrun.steps.len()).filter(is_pass));
@@ -144,7 +145,7 @@ fn needs_of(job: &Job<'_>, dryrun: &Dryrun) -> Vec<Vec<usize>> {
         }
         needed
     });
-    needs.collect()
+    needs.collect_vec()
 }
 
 fn run_step(source: &Compilation<'_>, dryrun: &Dryrun, place: usize) -> Result<Turn> {

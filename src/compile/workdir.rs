@@ -16,6 +16,7 @@ use crate::error::Error;
 use crate::hints;
 use crate::nvcc::Language;
 use crate::nvcc::dryrun::{Dryrun, Phase, Step};
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 use crate::util::paths;
 use crate::util::process::Failure;
@@ -131,7 +132,7 @@ impl<'a> Workdir<'a> {
                 true => self.folder.join(&arg[2..]).to_string_lossy().into_owned(),
                 false => arg.clone(),
             };
-            let mut args: Vec<String> = args.iter().map(placed).collect();
+            let mut args: Vec<String> = args.iter().map(placed).collect_vec();
             if cfg!(windows) && !matches!(step.phase, Phase::FrontEnd(_)) {
                 args = msvc::arguments(args, &self.folder);
             }

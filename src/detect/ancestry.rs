@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::machine::Machine;
+use crate::util::collect::CollectVec;
 
 /// Names the file that `cubuild exec` collects its calls in.
 pub const LOG_VARIABLE: &str = "CUBUILD_EXEC_LOG";
@@ -22,7 +23,7 @@ pub fn build_of(machine: &dyn Machine, own: u32) -> String {
         let Some((name, rest)) = stat.split_once('(').and_then(|it| it.1.rsplit_once(") ")) else {
             break;
         };
-        let fields: Vec<&str> = rest.split(' ').collect();
+        let fields: Vec<&str> = rest.split(' ').collect_vec();
         let (Some(parent), Some(started)) = (fields.get(1), fields.get(19)) else { break };
         if depth == 0 || BUILDERS.contains(&name) {
             build = format!("{id}-{started}");

@@ -5,6 +5,7 @@ use super::machine::Machine;
 use super::reader::Reader;
 use super::variables::command;
 use crate::error::Result;
+use crate::util::collect::CollectVec;
 
 /// The variable that names the host compiler, and its flags: `-DA` of `CXX="ccache g++ -DA"`.
 pub fn compiler_flags(machine: &dyn Machine, facts: &mut Facts) -> Result<(String, Vec<String>)> {
@@ -14,7 +15,8 @@ pub fn compiler_flags(machine: &dyn Machine, facts: &mut Facts) -> Result<(Strin
         let words = command(&reader, &name)?;
         if !words.is_empty() {
             let is_flag = |word: &String| word.starts_with(['-', '@']) || word.starts_with("/D");
-            found = (name, words.into_iter().skip(1).skip_while(|word| !is_flag(word)).collect());
+            found =
+                (name, words.into_iter().skip(1).skip_while(|word| !is_flag(word)).collect_vec());
             break;
         }
     }

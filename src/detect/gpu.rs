@@ -9,6 +9,7 @@ use super::reader::Reader;
 use super::variables::Given;
 use crate::arch::{Capability, Version};
 use crate::error::Error;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::truncate;
 
@@ -61,7 +62,7 @@ impl Gpus {
 
     /// Each distinct capability, lowest first.
     pub fn capabilities(&self) -> Vec<Capability> {
-        let mut all: Vec<Capability> = self.found.iter().map(|gpu| gpu.capability).collect();
+        let mut all: Vec<Capability> = self.found.iter().map(|gpu| gpu.capability).collect_vec();
         sort::all(&mut all);
         all.dedup();
         all
@@ -94,7 +95,7 @@ impl Gpus {
 pub(super) fn with_given(given: &Given, found: impl FnOnce() -> Gpus) -> Gpus {
     let mut gpus = match &given.gpus {
         Some(list) => {
-            let found = list.iter().map(|&capability| Gpu { capability, name: None }).collect();
+            let found = list.iter().map(|&capability| Gpu { capability, name: None }).collect_vec();
             Gpus { found, ..Gpus::default() }
         }
         None => found(),
@@ -140,7 +141,7 @@ fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
             return Gpus { problem: Some(problem), ..Gpus::default() };
         }
     };
-    let rows: Vec<(Gpu, Option<String>)> = output.stdout.lines().filter_map(row).collect();
+    let rows: Vec<(Gpu, Option<String>)> = output.stdout.lines().filter_map(row).collect_vec();
     let text = output.text();
     let problem = if text.contains("version mismatch") {
         let problem = problem("the NVIDIA driver and its libraries are of different versions");
@@ -167,7 +168,7 @@ fn ask_smi(reader: &Reader<'_>, smi: &Path) -> Gpus {
             .find_map(|(_, version)| version.clone())
             .or_else(|| after("Driver Version:").map(str::to_owned)),
         needs_device_query: rows.is_empty(),
-        found: rows.into_iter().map(|(gpu, _)| gpu).collect(),
+        found: rows.into_iter().map(|(gpu, _)| gpu).collect_vec(),
         problem,
     }
 }

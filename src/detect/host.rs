@@ -10,6 +10,7 @@ use super::variables::{Given, Variables, command};
 use crate::arch::Version;
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
+use crate::util::collect::CollectVec;
 use crate::util::paths;
 use crate::util::text::{join, number_after};
 
@@ -87,7 +88,7 @@ impl HostCompiler {
             Family::Msvc => None,
         };
         let beside = || Some(reader.real_path(&self.program)?.parent()?.to_owned());
-        [self.program.clone()].into_iter().chain(private.or_else(beside)).collect()
+        [self.program.clone()].into_iter().chain(private.or_else(beside)).collect_vec()
     }
 }
 
@@ -246,7 +247,10 @@ fn from_words(
             .hint(format!("set {origin} to a C++ compiler, or unset it"))
     })?;
     let env = environment_for(reader, cargo, &program);
-    Ok(HostCompiler { flags: words.cloned().collect(), ..identify(reader, program, env, origin)? })
+    Ok(HostCompiler {
+        flags: words.cloned().collect_vec(),
+        ..identify(reader, program, env, origin)?
+    })
 }
 
 /// Visual Studio's variables suit only its own `cl.exe`. Another gets those that nvcc would set up,
@@ -267,7 +271,7 @@ fn environment_for(
                 program.parent().map(Path::to_owned).into_iter().chain(reader.search_path());
             let path = join(folders.map(|folder| folder.display().to_string()), ";");
             let include = headers_of_script(reader, program).map(|it| ("INCLUDE".to_owned(), it));
-            [("PATH".to_owned(), path)].into_iter().chain(include).collect()
+            [("PATH".to_owned(), path)].into_iter().chain(include).collect_vec()
         }
     }
 }
@@ -408,7 +412,8 @@ pub(super) fn newest_supported(config: &str, family: Family) -> Option<u32> {
         Family::Clang => "__clang_major__",
         Family::Msvc => "_MSC_VER",
     };
-    let lines: Vec<&str> = config.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> =
+        config.lines().map(str::trim).filter(|line| !line.is_empty()).collect_vec();
     lines.windows(2).find_map(|pair| {
         // Grace's own clang has another range.
         let is_limit = pair[0].starts_with("#if") && pair[1].starts_with("#error");

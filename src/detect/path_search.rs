@@ -9,6 +9,7 @@ use which::WhichConfig;
 use which::sys::{Sys, SysMetadata};
 
 use super::machine::{FileType, Machine};
+use crate::util::collect::CollectVec;
 
 /// Every program that `name` could mean, in PATH's order. A path means only itself.
 pub fn find(machine: &dyn Machine, name: &Path) -> Vec<PathBuf> {
@@ -20,7 +21,7 @@ pub fn find(machine: &dyn Machine, name: &Path) -> Vec<PathBuf> {
 pub fn split(machine: &dyn Machine, list: &str) -> Vec<PathBuf> {
     let separator = if machine.is_windows() { ';' } else { ':' };
     let folders = list.split(separator).map(|folder| folder.trim_matches('"'));
-    folders.filter(|folder| !folder.is_empty()).map(|f| machine.current_dir().join(f)).collect()
+    folders.filter(|folder| !folder.is_empty()).map(|f| machine.current_dir().join(f)).collect_vec()
 }
 
 struct View<'a>(&'a dyn Machine);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::machine::{FileType, Machine, Probe, ProbeOutput};
 use super::path_search;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{one_line, truncate, unwrapped};
 
 /// A machine that remembers which variables were read, so that reading one also tracks it.
@@ -135,7 +136,7 @@ impl<'a> Reader<'a> {
 
     /// An error for each program that has hung since the last call.
     pub fn take_timeouts(&self) -> Vec<Error> {
-        self.timeouts.take().into_iter().map(|(_, error)| error).collect()
+        self.timeouts.take().into_iter().map(|(_, error)| error).collect_vec()
     }
 
     /// The first of [`Self::take_timeouts`]. What was detected without that answer may be wrong.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::reader::Reader;
 use crate::error::Result;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 const NVCC_VARIABLES: [&str; 3] = ["CUBUILD_NVCC", "NVCC", "CUDACXX"];
@@ -69,7 +70,7 @@ impl fmt::Display for Origin {
 
 /// Every nvcc worth examining. The one that a variable names is listed even if it is missing.
 pub(super) fn places(reader: &Reader<'_>, home: Option<&Path>) -> Result<Vec<(PathBuf, Origin)>> {
-    let mut places: Vec<(PathBuf, Origin)> = named(reader)?.into_iter().collect();
+    let mut places: Vec<(PathBuf, Origin)> = named(reader)?.into_iter().collect_vec();
     let mut add = |roots: Vec<PathBuf>, origin: Origin| {
         let found = roots.iter().filter_map(|root| reader.program_in(&root.join("bin"), "nvcc"));
         places.extend(found.map(|nvcc| (nvcc, origin.clone())));
@@ -77,11 +78,11 @@ pub(super) fn places(reader: &Reader<'_>, home: Option<&Path>) -> Result<Vec<(Pa
     for name in ENVIRONMENT_VARIABLES {
         if let Some(prefix) = reader.untracked(name) {
             let roots = ENVIRONMENT_ROOTS.iter().flat_map(|root| expand(reader, &prefix, root));
-            add(roots.collect(), Origin::Environment(name.to_owned()));
+            add(roots.collect_vec(), Origin::Environment(name.to_owned()));
         }
     }
     let mut usual: Vec<PathBuf> =
-        USUAL_ROOTS.iter().flat_map(|root| expand(reader, "", root)).collect();
+        USUAL_ROOTS.iter().flat_map(|root| expand(reader, "", root)).collect_vec();
     // Among links to one toolkit the first stays first, so `/usr/local/cuda` is the one tracked.
     sort::by_key(&mut usual, |root| {
         Reverse(numbers_in(&reader.real_path(root).unwrap_or_default()))
@@ -131,12 +132,12 @@ pub(super) fn expand(reader: &Reader<'_>, base: &str, pattern: &str) -> Vec<Path
         paths = match part.strip_suffix('*') {
             // `C:` alone would mean that drive's current folder.
             None if part.ends_with(':') => vec![PathBuf::from(format!("{part}/"))],
-            None => paths.into_iter().map(|path| path.join(part)).collect(),
+            None => paths.into_iter().map(|path| path.join(part)).collect_vec(),
             Some(prefix) => {
                 let starts = |path: &PathBuf| {
                     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
                 };
-                paths.iter().flat_map(|path| reader.list(path)).filter(starts).collect()
+                paths.iter().flat_map(|path| reader.list(path)).filter(starts).collect_vec()
             }
         };
     }
@@ -146,5 +147,5 @@ pub(super) fn expand(reader: &Reader<'_>, base: &str, pattern: &str) -> Vec<Path
 /// The version in a folder's name, so that `v13.0` sorts above `v9.2`.
 fn numbers_in(root: &Path) -> Vec<u32> {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
-    name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+    name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect_vec()
 }

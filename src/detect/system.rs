@@ -12,6 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::machine::{FileType, Machine, Probe, ProbeOutput};
+use crate::util::collect::CollectVec;
 use crate::util::files::is_plain_path;
 use crate::util::scratch::Scratch;
 use crate::util::sort;
@@ -57,7 +58,7 @@ impl Machine for System {
 
     fn list(&self, folder: &Path) -> Vec<PathBuf> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect_vec();
         sort::all(&mut paths);
         paths
     }
@@ -89,7 +90,7 @@ impl Machine for System {
     fn msvc(&self, target: &str) -> Option<(PathBuf, Vec<(String, String)>)> {
         let tool = cc::windows_registry::find_tool(target, "cl.exe")?;
         let text = |value: &std::ffi::OsStr| value.to_string_lossy().into_owned();
-        let env = tool.get_envs().map(|(name, value)| (text(name), text(value))).collect();
+        let env = tool.get_envs().map(|(name, value)| (text(name), text(value))).collect_vec();
         Some((tool.path().to_owned(), env))
     }
 
@@ -116,7 +117,7 @@ impl Machine for System {
             let fits =
                 |it: &PathBuf| is_plain_path(it) && it.as_os_str().len() < 100 && it.is_dir();
             let fit = all.into_iter().flatten().find(fits).unwrap_or(usual);
-            fit.components().collect()
+            fit.components().collect_vec()
         }
         #[cfg(not(windows))]
         {

@@ -13,6 +13,7 @@ use crate::arch::{Suffix, Target, Version};
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
 use crate::nvcc::options::Role;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::words;
 
@@ -225,7 +226,7 @@ pub(super) fn targets_in(help: &str, option: &str) -> Vec<Target> {
     let values = values.split("\n-").next().unwrap_or(values);
     let words = values.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let mut targets: Vec<Target> =
-        words.filter_map(|word| Target::parse(word.strip_prefix("sm_")?)).collect();
+        words.filter_map(|word| Target::parse(word.strip_prefix("sm_")?)).collect_vec();
     sort::all(&mut targets);
     targets.dedup();
     targets
@@ -288,7 +289,7 @@ impl Profile {
         let path = |word: &String| {
             word.strip_prefix(option).or_else(|| word.strip_prefix("/LIBPATH:")).map(PathBuf::from)
         };
-        words.unwrap_or_default().iter().filter_map(path).collect()
+        words.unwrap_or_default().iter().filter_map(path).collect_vec()
     }
 }
 
@@ -304,7 +305,7 @@ impl Layout<'_> {
         let own = format!("{}-linux", self.processor);
         let server = (self.processor == "aarch64").then_some("sbsa-linux");
         let names = [own.as_str()].into_iter().chain(server);
-        names.map(|name| self.root.join("targets").join(name).join(part)).collect()
+        names.map(|name| self.root.join("targets").join(name).join(part)).collect_vec()
     }
 
     fn borrowed_target(&self, host_processor: &str) -> Option<String> {
@@ -323,7 +324,7 @@ impl Layout<'_> {
             guesses.extend([self.root.join("include"), PathBuf::from("/usr/include")]);
             folders.extend(guesses.into_iter().find(has_runtime));
         }
-        let cccl: Vec<PathBuf> = folders.iter().map(|folder| folder.join("cccl")).collect();
+        let cccl: Vec<PathBuf> = folders.iter().map(|folder| folder.join("cccl")).collect_vec();
         self.existing([folders, cccl].concat())
     }
 

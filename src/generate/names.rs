@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 
 use crate::abi::identifiers::{CXX_KEYWORDS, RUST_KEYWORDS, RUST_PRIMITIVES, is_listed};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// The constants that every generated module has.
@@ -61,9 +62,10 @@ impl Name {
 /// Names each source by its stem. Where stems clash, folders are put in front, then the extension
 /// behind. A source may come with a name of its own.
 pub fn assign(sources: &[(&Path, Option<&str>)]) -> Result<Vec<Name>> {
-    let choices: Vec<Vec<String>> = sources.iter().map(|(path, own)| choices(path, *own)).collect();
+    let choices: Vec<Vec<String>> =
+        sources.iter().map(|(path, own)| choices(path, *own)).collect_vec();
     let mut levels = vec![0; sources.len()];
-    let mut names: Vec<Name> = choices.iter().map(|stems| Name::new(&stems[0])).collect();
+    let mut names: Vec<Name> = choices.iter().map(|stems| Name::new(&stems[0])).collect_vec();
     loop {
         let mut holders: HashMap<&str, Vec<usize>> = HashMap::new();
         names
@@ -71,7 +73,7 @@ pub fn assign(sources: &[(&Path, Option<&str>)]) -> Result<Vec<Name>> {
             .enumerate()
             .for_each(|(index, name)| holders.entry(&name.word).or_default().push(index));
         let mut clashes: Vec<Vec<usize>> =
-            holders.into_values().filter(|holders| holders.len() > 1).collect();
+            holders.into_values().filter(|holders| holders.len() > 1).collect_vec();
         sort::all(&mut clashes);
         if clashes.is_empty() {
             return Ok(names);
@@ -84,7 +86,7 @@ pub fn assign(sources: &[(&Path, Option<&str>)]) -> Result<Vec<Name>> {
                 .iter()
                 .copied()
                 .filter(|index| levels[*index] + 1 < choices[*index].len())
-                .collect();
+                .collect_vec();
             if movable.is_empty() {
                 let [first, second] = [0, 1].map(|place| sources[clash[place]].0.display());
                 return Err(Error::new(format!(

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use crate::abi::signature::demangle;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// nvlink names no image when it links only one.
@@ -27,7 +28,7 @@ pub fn tabulate(messages: &mut Vec<String>) {
     for message in messages.iter_mut() {
         let mut is_about_last_row = false;
         let lines = message.lines().filter(|line| !read(line, &mut rows, &mut is_about_last_row));
-        *message = lines.collect::<Vec<_>>().join("\n");
+        *message = lines.collect_vec().join("\n");
     }
     messages.retain(|message| !message.is_empty());
     let mut rows = with_linkers_figures(rows);
@@ -64,7 +65,7 @@ fn with_linkers_figures(rows: Vec<Row>) -> Vec<Row> {
             (row.registers, row.shared, row.stack) = (whole.registers, whole.shared, whole.stack);
         }
     }
-    assembled.into_iter().chain(linked.into_values()).collect()
+    assembled.into_iter().chain(linked.into_values()).collect_vec()
 }
 
 /// Returns whether the line is part of a report.
@@ -73,7 +74,7 @@ fn read(line: &str, rows: &mut Vec<Row>, is_about_last_row: &mut bool) -> bool {
     if !(from_linker || line.starts_with("ptxas info") || line.contains("bytes stack frame")) {
         return false;
     }
-    let quoted: Vec<&str> = line.split('\'').skip(1).step_by(2).collect();
+    let quoted: Vec<&str> = line.split('\'').skip(1).step_by(2).collect_vec();
     if line.contains("Compiling entry function")
         || (from_linker && line.contains("Function properties"))
     {

@@ -9,6 +9,7 @@ use super::lazy;
 use super::names::{Name, OWN_CONSTANTS};
 use crate::arch::{Gencode, Image};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, one_line};
 
 /// `include!` allows no inner attributes, so each item carries this.
@@ -64,8 +65,8 @@ impl RustModule<'_> {
         let constants = self.constants.iter().map(|(name, _)| name).chain(&self.loaders);
         let constants = constants.map(String::as_str);
         [
-            modules.map(String::as_str).collect(),
-            constants.chain(OWN_CONSTANTS).chain(["compiled_arch_for", "image_for"]).collect(),
+            modules.map(String::as_str).collect_vec(),
+            constants.chain(OWN_CONSTANTS).chain(["compiled_arch_for", "image_for"]).collect_vec(),
         ]
     }
 

@@ -14,6 +14,7 @@ use crate::detect::components::Component;
 use crate::detect::{CargoFacts, Toolkit};
 use crate::error::{Error, Result};
 use crate::generate::lazy::function_name;
+use crate::util::collect::CollectVec;
 use crate::util::files::{self, file_names};
 use crate::util::text::{self, truncate};
 use crate::util::{process, sort};
@@ -140,9 +141,9 @@ impl Lazy<'_> {
             paths.extend(file_names(folder).filter(is_own).map(|file| folder.join(file)));
         }
         let inner = paths.iter().flat_map(|path| file_names(path).map(|file| path.join(file)));
-        paths.extend(inner.collect::<Vec<_>>());
+        paths.extend(inner.collect_vec());
         sort::all(&mut paths);
-        text::from_bytes(paths.iter().flat_map(fs::read).collect::<Vec<_>>().concat())
+        text::from_bytes(paths.iter().flat_map(fs::read).collect_vec().concat())
     }
 
     /// The stubs' C++, and the headers that it depends on.

@@ -3,6 +3,7 @@
 use super::options::{self, ATTACHED, Role, Spec, Takes, Tool};
 use super::options_file::OptionsFiles;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{shell_word, truncate};
 use crate::util::words;
 
@@ -23,7 +24,7 @@ impl Arg {
     /// An option that cubuild adds.
     pub fn own(role: Role, option: &str, value: Option<&str>) -> Self {
         let word = value.map_or(option.to_owned(), |value| format!("{option}={value}"));
-        Self::new(role, vec![word], value.into_iter().map(str::to_owned).collect())
+        Self::new(role, vec![word], value.into_iter().map(str::to_owned).collect_vec())
     }
 
     /// A flag that cubuild adds for the host compiler.
@@ -102,7 +103,7 @@ pub fn parse_words(words: &[String], files: &mut OptionsFiles<'_>) -> Result<Vec
             };
             arg.values = match value {
                 Some(list) if *takes == Takes::List && *role != Role::Gencode => items(list, *role),
-                value => value.into_iter().map(str::to_owned).collect(),
+                value => value.into_iter().map(str::to_owned).collect_vec(),
             };
         } else if let Some(path) = word.strip_prefix('@') {
             (arg.role, arg.values) = (Role::OptionsFile, vec![path.to_owned()]);
@@ -160,7 +161,7 @@ fn forward(mut arg: Arg, tool: Tool, files: &mut OptionsFiles<'_>) -> Result<Arg
     if tool == Tool::Host {
         arg.values = files.host_words(&words)?;
         if files.paths.len() > before {
-            arg.words = arg.values.iter().flat_map(|flag| for_host(flag)).collect();
+            arg.words = arg.values.iter().flat_map(|flag| for_host(flag)).collect_vec();
         }
     } else {
         arg.values = tool_words(&words, files)?;

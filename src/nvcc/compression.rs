@@ -4,6 +4,7 @@ use super::command_line::Arg;
 use super::flags::Flags;
 use super::options::{Role, Tool};
 use crate::arch::Version;
+use crate::util::collect::CollectVec;
 
 /// From the largest result to the smallest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,9 +99,9 @@ fn options(flags: &Flags) -> Vec<String> {
         Role::Plain => vec![arg.option().to_owned()],
         _ => Vec::new(),
     });
-    let words: Vec<String> = words.collect();
+    let words: Vec<String> = words.collect_vec();
     let parts = words.iter().flat_map(|word| word.split('='));
-    parts.map(|part| part.trim_start_matches('-').to_owned()).collect()
+    parts.map(|part| part.trim_start_matches('-').to_owned()).collect_vec()
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use super::options::{Role, Tool};
 use super::options_file::OptionsFiles;
 use crate::arch::{Gencode, Image, Target};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{truncate, unwrapped};
 
 /// A command line that cubuild can honour.
@@ -118,7 +119,7 @@ impl Flags {
     /// The values of the options with this role, in order.
     pub fn values(&self, role: Role) -> Vec<String> {
         let args = self.passed.iter().filter(|arg| arg.role == role);
-        args.flat_map(|arg| &arg.values).cloned().collect()
+        args.flat_map(|arg| &arg.values).cloned().collect_vec()
     }
 
     /// The same for `-l` or `-L`, with those behind `-Xnvlink`.
@@ -130,7 +131,7 @@ impl Flags {
     /// The words for nvcc, less the options with a role in `left_out`.
     pub fn words(&self, left_out: &[Role]) -> Vec<String> {
         let args = self.passed.iter().filter(|arg| !left_out.contains(&arg.role));
-        args.flat_map(|arg| &arg.words).cloned().collect()
+        args.flat_map(|arg| &arg.words).cloned().collect_vec()
     }
 
     /// What these flags tell the preprocessor, as gcc and clang spell it.

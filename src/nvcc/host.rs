@@ -1,5 +1,7 @@
 //! The host compiler's flags, as far as they name files or choose the output.
 
+use crate::util::collect::CollectVec;
+
 /// What a flag means to a build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostRole {
@@ -149,13 +151,13 @@ fn classify(word: &str) -> (HostRole, &str, Option<&str>) {
 /// The values of the flags that have `role`.
 pub fn values(words: &[String], role: HostRole) -> Vec<String> {
     let args = parse(words).into_iter().filter(|arg| arg.role == role);
-    args.map(|arg| arg.value.to_owned()).collect()
+    args.map(|arg| arg.value.to_owned()).collect_vec()
 }
 
 /// `words` without the flags that `unwanted` picks.
 pub fn without(words: &[String], unwanted: &dyn Fn(&HostArg<'_>) -> bool) -> Vec<String> {
     let kept = parse(words).into_iter().filter(|arg| !unwanted(arg));
-    kept.flat_map(|arg| arg.words).cloned().collect()
+    kept.flat_map(|arg| arg.words).cloned().collect_vec()
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Files of flags: nvcc's `--options-file`, and the host compiler's `@file`.
 
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 use crate::util::words;
 
@@ -50,10 +51,11 @@ impl<'a> OptionsFiles<'a> {
         let text = self.text(path)?.replace("\\'", "'");
         let words = words::split(&protect_apostrophes(&text)).ok_or_else(|| unclosed(path))?;
         let unquoted = |word: &String| {
-            let parts: Vec<String> = word.split("\\\"").map(|part| part.replace('"', "")).collect();
+            let parts: Vec<String> =
+                word.split("\\\"").map(|part| part.replace('"', "")).collect_vec();
             parts.join("\\\"")
         };
-        Ok(words.iter().map(unquoted).collect())
+        Ok(words.iter().map(unquoted).collect_vec())
     }
 
     /// A host compiler's `flags`, with the words of each `@file` in its place.

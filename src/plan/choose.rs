@@ -9,6 +9,7 @@ use super::{advice, compression, driver};
 use crate::arch::{Capability, Gencode, Image, Version, history};
 use crate::detect::{Candidate, Facts, Origin, Toolkit};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// The plan for `request` on a machine with these facts.
@@ -17,9 +18,9 @@ pub fn plan(request: &Request, facts: &Facts) -> Result<Plan> {
     let is_final = facts.candidates.first().is_some_and(is_named);
     let candidates = &facts.candidates[..if is_final { 1 } else { facts.candidates.len() }];
     let mut attempts: Vec<Result<Decisions>> =
-        candidates.iter().map(|candidate| attempt(request, facts, &list, candidate)).collect();
+        candidates.iter().map(|candidate| attempt(request, facts, &list, candidate)).collect_vec();
     let flaws: Vec<Option<String>> =
-        attempts.iter().map(|attempt| flaw(attempt, request)).collect();
+        attempts.iter().map(|attempt| flaw(attempt, request)).collect_vec();
     // If none suits, report the error of an nvcc that runs rather than that of a broken one.
     let best = (flaws.iter().position(Option::is_none))
         .or_else(|| attempts.iter().position(Result::is_ok))
@@ -110,7 +111,7 @@ impl Planner<'_> {
         notes.extend(self.toolkit.host.as_ref().ok().and_then(|host| host.note.clone()));
         let Self { request, facts, list, toolkit } = *self;
         let common = select(request, facts, toolkit, list, None, &mut notes)?;
-        let gencodes = |items: &[Selected]| items.iter().map(|item| item.pair).collect::<Vec<_>>();
+        let gencodes = |items: &[Selected]| items.iter().map(|item| item.pair).collect_vec();
         let common_pairs = gencodes(&common);
         let mut files = Vec::new();
         for file in &request.files {
@@ -122,7 +123,8 @@ impl Planner<'_> {
             };
             files.push((file.path.clone(), pairs));
         }
-        let mut sets: Vec<&[Gencode]> = files.iter().map(|(_, pairs)| pairs.as_slice()).collect();
+        let mut sets: Vec<&[Gencode]> =
+            files.iter().map(|(_, pairs)| pairs.as_slice()).collect_vec();
         sort::all(&mut sets);
         sets.dedup();
         if sets.is_empty() {
@@ -137,7 +139,7 @@ impl Planner<'_> {
             toolkit_origin,
             origin: self.list.origin.clone(),
             asked_by: self.list.asked_by.clone(),
-            pairs: common.into_iter().map(|item| (item.pair, item.reason)).collect(),
+            pairs: common.into_iter().map(|item| (item.pair, item.reason)).collect_vec(),
             files,
             compression,
             notes,
@@ -196,7 +198,8 @@ impl Planner<'_> {
         let releases = [13, 12]
             .into_iter()
             .flat_map(|major| (0..10).map(move |minor| Version::new(major, minor)));
-        let mut releases: Vec<Version> = releases.filter(|release| fits(*release, 99)).collect();
+        let mut releases: Vec<Version> =
+            releases.filter(|release| fits(*release, 99)).collect_vec();
         // 13.0 installs with pip alone; failing that, the closest to what is there.
         sort::by_key(&mut releases, |r| {
             (

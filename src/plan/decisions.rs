@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::arch::{Capability, Gencode, Image, Version, list};
 use crate::detect::{Origin, Toolkit};
 use crate::nvcc::Compression;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::{join, shell_word};
 
@@ -43,26 +44,26 @@ pub struct Decisions {
 impl Decisions {
     /// The pairs of a file with no needs of its own.
     pub fn gencodes(&self) -> Vec<Gencode> {
-        self.pairs.iter().map(|(pair, _)| *pair).collect()
+        self.pairs.iter().map(|(pair, _)| *pair).collect_vec()
     }
 }
 
 impl Plan {
     /// The images of a file with no features of its own, lowest first.
     pub fn images(&self) -> Vec<Image> {
-        self.0.pairs.iter().map(|(pair, _)| pair.image).collect()
+        self.0.pairs.iter().map(|(pair, _)| pair.image).collect_vec()
     }
 
     /// The images of one source, by the path that it was added with.
     /// An optional file that is skipped has none.
     pub fn images_of(&self, file: impl AsRef<Path>) -> Option<Vec<Image>> {
         let (_, pairs) = self.0.files.iter().find(|(path, _)| path == file.as_ref())?;
-        Some(pairs.iter().map(|pair| pair.image).collect())
+        Some(pairs.iter().map(|pair| pair.image).collect_vec())
     }
 
     /// One `-gencode` flag for each of [`images`](Self::images).
     pub fn flags(&self) -> Vec<String> {
-        self.0.pairs.iter().map(|(pair, _)| pair.to_string()).collect()
+        self.0.pairs.iter().map(|(pair, _)| pair.to_string()).collect_vec()
     }
 
     /// The image that the driver loads on a GPU, or `None` if the plan does not cover it.
@@ -174,7 +175,7 @@ impl fmt::Display for Plan {
         // Another ptxas can add chips that the toolkit does not know.
         let built = common.iter().map(|pair| pair.image.capability());
         let mut chips: Vec<Capability> =
-            plan.toolkit.targets.iter().map(|t| t.capability).chain(built).collect();
+            plan.toolkit.targets.iter().map(|t| t.capability).chain(built).collect_vec();
         sort::all(&mut chips);
         chips.dedup();
         for (label, ptx) in [("machine code for:", false), ("by JIT from PTX: ", true)] {

@@ -2,6 +2,7 @@
 
 use crate::arch::{Capability, Feature, Image, Suffix, Target, Version, history};
 use crate::detect::Toolkit;
+use crate::util::collect::CollectVec;
 
 /// `portable` starts at Volta even where the toolkit still builds older chips.
 const FIRST_PORTABLE: Capability = Capability::known(70);
@@ -14,7 +15,7 @@ pub fn has_all(toolkit: &Toolkit, target: Target, features: &[Feature]) -> bool 
 /// The forms of `target` that have the features, most portable first.
 pub fn forms(toolkit: &Toolkit, target: Target, features: &[Feature]) -> Vec<Target> {
     let forms = Suffix::ALL.into_iter().filter(|s| *s >= target.suffix).map(|s| target.with(s));
-    forms.filter(|form| toolkit.builds(*form) && has_all(toolkit, *form, features)).collect()
+    forms.filter(|form| toolkit.builds(*form) && has_all(toolkit, *form, features)).collect_vec()
 }
 
 /// The fewest targets whose machine code covers every non-Tegra chip that has the features.

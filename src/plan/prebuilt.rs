@@ -8,6 +8,7 @@ use crate::arch::list::Entry;
 use crate::arch::{Capability, Gencode};
 use crate::detect::{Facts, Origin, Toolkit};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// What an earlier plan built.
@@ -22,21 +23,21 @@ pub struct Images {
 
 impl Images {
     pub fn of(plan: &Plan) -> Self {
-        let files = plan.0.files.iter().map(|(_, pairs)| pairs.clone()).collect();
+        let files = plan.0.files.iter().map(|(_, pairs)| pairs.clone()).collect_vec();
         Self { toolkit: plan.0.toolkit.clone(), common: plan.0.gencodes(), files }
     }
 
     fn as_plan(&self, request: &Request) -> Plan {
         let paths = request.files.iter().map(|file| file.path.clone());
-        let sets: Vec<&[Gencode]> = self.files.iter().map(Vec::as_slice).collect();
+        let sets: Vec<&[Gencode]> = self.files.iter().map(Vec::as_slice).collect_vec();
         Plan(Decisions {
             toolkit: self.toolkit.clone(),
             // No search found it, so Cargo need not track PATH.
             toolkit_origin: Origin::Variable("CUBUILD_PREBUILT".to_owned()),
             origin: "prebuilt".to_owned(),
             asked_by: "the crate's prebuilt modules".to_owned(),
-            pairs: self.common.iter().map(|pair| (*pair, "prebuilt".to_owned())).collect(),
-            files: paths.zip(self.files.iter().cloned()).collect(),
+            pairs: self.common.iter().map(|pair| (*pair, "prebuilt".to_owned())).collect_vec(),
+            files: paths.zip(self.files.iter().cloned()).collect_vec(),
             compression: compression::choose(request, &self.toolkit, &sets, &mut Vec::new()),
             notes: Vec::new(),
             driver_too_old: false,
@@ -99,7 +100,7 @@ impl Images {
         for ((file, (_, wanted)), held) in request.files.iter().zip(&asked.0.files).zip(&self.files)
         {
             let held_ptx: Vec<Gencode> =
-                held.iter().copied().filter(|it| it.image.is_ptx()).collect();
+                held.iter().copied().filter(|it| it.image.is_ptx()).collect_vec();
             for pair in wanted {
                 let (image, gpu) = (pair.image, pair.image.capability());
                 let has_machine_code =

@@ -4,6 +4,7 @@ use super::features;
 use super::selected::Selected;
 use crate::arch::{Feature, Gencode, Image, Suffix, Target};
 use crate::detect::Toolkit;
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// `found`, with each pair in the form that has the most of `preferred`. A suffix narrows what
@@ -31,7 +32,7 @@ pub fn apply(
         }
         best
     };
-    let mut chosen: Vec<Selected> = found.iter().map(best).collect();
+    let mut chosen: Vec<Selected> = found.iter().map(best).collect_vec();
     for item in found {
         let image = item.pair.image;
         let alike =

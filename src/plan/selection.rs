@@ -9,6 +9,7 @@ use crate::arch::{Capability, Feature, Gencode, Image, Suffix, Target};
 use crate::detect::{Facts, Toolkit};
 use crate::error::{Error, Result};
 use crate::nvcc::Flags;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::join;
 
@@ -135,7 +136,7 @@ impl Selection<'_> {
             }
             Entry::All | Entry::AllMajor => {
                 let mut firsts: Vec<Target> =
-                    plain().filter(|t| !self.is_below_minimum(*t)).collect();
+                    plain().filter(|t| !self.is_below_minimum(*t)).collect_vec();
                 let every = firsts.clone();
                 firsts.dedup_by_key(|target| target.capability.major());
                 for &target in if entry == Entry::All { &every } else { &firsts } {
@@ -193,7 +194,7 @@ impl Selection<'_> {
         let cuda = self.toolkit.version();
         let renamed =
             asked.capability.other_name().map(|capability| Target { capability, ..asked });
-        let pairs = |target: Target, code: Code| code.images(target).map(Gencode::of).collect();
+        let pairs = |target: Target, code: Code| code.images(target).map(Gencode::of).collect_vec();
         let (pairs, reason): (Vec<Gencode>, String) = if self.toolkit.builds(asked) {
             (pairs(asked, code), reason.to_owned())
         } else if let Some(renamed) = renamed.filter(|renamed| self.toolkit.builds(*renamed)) {
@@ -205,7 +206,10 @@ impl Selection<'_> {
             self.notes.push(format!("CUBUILD_PTXAS assembles `sm_{asked}` from `compute_{arch}`"));
             let machine = Gencode { image: Image::machine(asked), arch };
             let ptx = (code == Code::Both).then(|| Gencode::of(Image::ptx(arch)));
-            ([machine].into_iter().chain(ptx).collect(), format!("{reason}, through CUBUILD_PTXAS"))
+            (
+                [machine].into_iter().chain(ptx).collect_vec(),
+                format!("{reason}, through CUBUILD_PTXAS"),
+            )
         } else if typed {
             return Err(self.cannot_build(asked));
         } else if let Some((nearest, fits)) = advice::nearest_below(asked, self.toolkit) {

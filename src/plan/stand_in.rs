@@ -8,6 +8,7 @@ use super::request::Request;
 use crate::arch::{Capability, Suffix, Target, Version, history};
 use crate::detect::{Candidate, Facts, Origin, Stage, Toolkit};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 
 /// The releases that documentation is planned for. The first that suits the crate is taken.
 const ASSUMED: [Version; 7] = [
@@ -63,7 +64,11 @@ pub fn assumed(request: &Request, facts: &Facts) -> Result<Plan> {
         };
         let targets = chips.flat_map(|chip| Suffix::ALL.map(|suffix| chip.with(suffix)));
         let nvcc = Stage { path: PathBuf::new(), version, build: version.to_string() };
-        plan_with(request, facts, described(nvcc, None, None, targets.filter(is_built).collect()))
+        plan_with(
+            request,
+            facts,
+            described(nvcc, None, None, targets.filter(is_built).collect_vec()),
+        )
     };
     let others = || ASSUMED[1..].iter().find_map(|version| attempt(*version).ok());
     let mut plan = attempt(ASSUMED[0]).or_else(|error| others().ok_or(error))?;

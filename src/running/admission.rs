@@ -1,6 +1,7 @@
 //! Which claims may start, and which must give way. The first to arrive always runs.
 
 use super::claim::Claim;
+use crate::util::collect::CollectVec;
 
 /// What is left free for everything else on the machine.
 const RESERVE: u64 = 256 << 20;
@@ -13,7 +14,7 @@ fn cap(claims: &[&Claim], of: fn(&Claim) -> u64) -> u64 {
 /// Whether the claim at `place` fits beside those that run and those that came before it.
 pub fn may_start(all: &[Claim], place: usize, free: &dyn Fn() -> Option<u64>) -> bool {
     let counted = all.iter().enumerate().filter(|(at, claim)| *at <= place || claim.is_running());
-    let claims: Vec<&Claim> = counted.map(|(_, claim)| claim).collect();
+    let claims: Vec<&Claim> = counted.map(|(_, claim)| claim).collect_vec();
     // A step that was never measured should grow as large as any of its kind.
     let peak = |claim: &&Claim| {
         let alike = all.iter().filter(|other| !claim.kind.is_empty() && other.kind == claim.kind);
@@ -30,7 +31,7 @@ pub fn may_start(all: &[Claim], place: usize, free: &dyn Fn() -> Option<u64>) ->
 /// Whether the running claim at `place` must stop, because steps grew beyond their predictions.
 /// The latest gives way, since the least work is lost with it.
 pub fn must_yield(all: &[Claim], place: usize, free: &dyn Fn() -> Option<u64>) -> bool {
-    let running: Vec<&Claim> = all.iter().filter(|claim| claim.is_running()).collect();
+    let running: Vec<&Claim> = all.iter().filter(|claim| claim.is_running()).collect_vec();
     let up_to = all[..=place].iter().filter(|claim| claim.is_running()).count();
     let used = running[..up_to].iter().map(|claim| claim.used).fold(0, u64::saturating_add);
     up_to > 1

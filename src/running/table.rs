@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::claim::{Claim, now};
 use crate::detect::{Machine, System};
+use crate::util::collect::CollectVec;
 
 /// Under `CUBUILD_HOME`. The number is the format's version.
 pub(super) const FOLDER: &str = "running/v1";
@@ -50,7 +51,7 @@ impl Table {
         let mut before = Vec::new();
         let _ = file.read_to_end(&mut before);
         let text = String::from_utf8_lossy(&before);
-        let mut claims: Vec<Claim> = text.lines().filter_map(Claim::parse).collect();
+        let mut claims: Vec<Claim> = text.lines().filter_map(Claim::parse).collect_vec();
         claims.retain(|claim| self.is_live(claim));
         change(&mut claims);
         let after: String = claims.iter().cloned().map(Claim::into_line).collect();

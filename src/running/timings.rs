@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::gate::Cost;
 use super::table::age;
+use crate::util::collect::CollectVec;
 use crate::util::text::one_line;
 use crate::util::{files, sort};
 
@@ -29,9 +30,10 @@ pub struct Timing {
 /// The builds' files, latest first.
 fn builds(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut aged: Vec<(u64, PathBuf)> = entries.map(|it| (age(&it.path()), it.path())).collect();
+    let mut aged: Vec<(u64, PathBuf)> =
+        entries.map(|it| (age(&it.path()), it.path())).collect_vec();
     sort::all(&mut aged);
-    aged.into_iter().map(|(_, path)| path).collect()
+    aged.into_iter().map(|(_, path)| path).collect_vec()
 }
 
 /// Adds one job's steps to its build's file. `mine` is any file of this user's.
@@ -62,5 +64,5 @@ pub fn latest(home: &Path) -> Vec<Timing> {
         let (cached, step) = (words.next()?.parse().ok()?, words.next()?.to_owned());
         Some(Timing { source: words.next()?.to_owned(), step, cost, cached })
     };
-    text.unwrap_or_default().lines().filter_map(parse).collect()
+    text.unwrap_or_default().lines().filter_map(parse).collect_vec()
 }

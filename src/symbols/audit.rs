@@ -7,6 +7,7 @@ use super::nm::{self, Nm, Symbol};
 use super::{definitions, libraries, runtimes};
 use crate::cache::{Cache, Part, Stamp, digest_of};
 use crate::detect::{CargoFacts, Family, HostCompiler, Toolkit};
+use crate::util::collect::CollectVec;
 
 /// A static library, and what made it.
 pub struct Archive<'a> {
@@ -70,9 +71,7 @@ impl Audit {
 
     /// Each of CUDA's libraries that is called, one of its functions, and a source that calls that.
     pub(crate) fn libraries(&self) -> impl Iterator<Item = [&str; 3]> {
-        self.libraries
-            .lines()
-            .filter_map(|line| Vec::from_iter(line.splitn(3, ' ')).try_into().ok())
+        self.libraries.lines().filter_map(|line| line.splitn(3, ' ').collect_vec().try_into().ok())
     }
 }
 
@@ -82,17 +81,18 @@ fn read(archive: &Archive<'_>) -> Result<([String; 6], bool), &'static str> {
         Nm::open(archive.host, archive.path).ok_or("no `nm` reads it; install binutils")?;
     let sources: HashMap<&str, &str> = archive.members.iter().copied().collect();
     let symbols = nm::parse(&listing, &|member| sources.get(member).copied());
-    let globals: Vec<&Symbol<'_>> = symbols.iter().filter(|it| it.is_global()).collect();
+    let globals: Vec<&Symbol<'_>> = symbols.iter().filter(|it| it.is_global()).collect_vec();
     let defined: HashSet<&str> = globals.iter().map(|symbol| symbol.name).collect();
     let undefined: Vec<&Symbol<'_>> =
-        symbols.iter().filter(|it| it.kind == 'U' && !defined.contains(it.name)).collect();
+        symbols.iter().filter(|it| it.kind == 'U' && !defined.contains(it.name)).collect_vec();
     let runtimes = runtimes::find(&undefined, &nm, archive.host, archive.cargo);
     let warnings = [
         definitions::duplicates(&symbols),
         definitions::unreachable(&symbols, &undefined),
         runtimes.warnings,
     ];
-    let names = |symbols: &[&Symbol<'_>]| symbols.iter().map(|it| it.demangled.into()).collect();
+    let names =
+        |symbols: &[&Symbol<'_>]| symbols.iter().map(|it| it.demangled.into()).collect_vec();
     let (strong, weak): (Vec<&Symbol<'_>>, Vec<_>) = globals.iter().partition(|it| it.is_strong());
     let lists = [
         warnings.concat(),

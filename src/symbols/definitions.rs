@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::nm::Symbol;
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, truncate};
 
 /// Two sources, and the names that are at fault between them.
@@ -61,7 +62,7 @@ pub fn duplicates(symbols: &[Symbol<'_>]) -> Vec<String> {
             some_of(&names)
         )
     });
-    strong.chain(weak).collect()
+    strong.chain(weak).collect_vec()
 }
 
 /// Without `rdc`, the host's side of a device variable is local to its source. Since CUDA 13, so
@@ -100,7 +101,7 @@ pub fn unreachable<'a>(symbols: &[Symbol<'a>], undefined: &[&Symbol<'a>]) -> Vec
         let locals: HashMap<&str, &Symbol<'_>> =
             locals.filter_map(|it| Some((key(it)?, it))).collect();
         let pairs = undefined.iter().filter_map(|used| Some([*used, *locals.get(key(used)?)?]));
-        for ([user, owner], names) in groups(pairs.collect()) {
+        for ([user, owner], names) in groups(pairs.collect_vec()) {
             warnings.push(format!(
                 "warning: `{user}` uses {} of `{owner}`, but nvcc keeps {what} private to its source, so that will not link\n  \
                  hint: {fix}, or set `rdc(true)` or `--rdc`",

@@ -6,6 +6,7 @@ use std::fs;
 use super::nm::Symbol;
 use crate::detect::Toolkit;
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 
 /// What comes before a capital in a function's name, and its library. The first that fits counts.
 /// `link` cannot name those with no library here.
@@ -39,7 +40,7 @@ pub fn called(undefined: &[&Symbol<'_>], toolkit: &Toolkit) -> Vec<String> {
     let driver_headers = LazyCell::new(|| {
         let names = ["cuda.h", "cudaEGL.h", "cudaGL.h", "cudaProfiler.h", "cudaVDPAU.h"];
         let paths = toolkit.include.iter().flat_map(|folder| names.map(|name| folder.join(name)));
-        paths.flat_map(fs::read).collect::<Vec<_>>().concat()
+        paths.flat_map(fs::read).collect_vec().concat()
     });
     let (mut libraries, mut lines) = (vec![""], Vec::new());
     for Symbol { name, source, .. } in undefined {

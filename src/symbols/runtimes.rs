@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::nm::{Nm, Symbol, ask};
 use crate::detect::{CargoFacts, Family, HostCompiler};
+use crate::util::collect::CollectVec;
 
 /// What the names of the C++ library start with.
 const CXX: &str = "_Z __cxa_ __gxx_ __dynamic_cast __once_";
@@ -26,7 +27,7 @@ pub fn find(
 ) -> Runtimes {
     let used = |prefixes: &str| -> Vec<&Symbol<'_>> {
         let fits = |symbol: &&Symbol<'_>| prefixes.split(' ').any(|it| symbol.name.starts_with(it));
-        undefined.iter().copied().filter(fits).collect()
+        undefined.iter().copied().filter(fits).collect_vec()
     };
     let is_llvms = host.family == Family::Clang && used("GOMP_").is_empty();
     let openmp = if is_llvms { "omp" } else { "gomp" };
@@ -58,7 +59,7 @@ pub fn find(
             Some(exports) => exports.contains(symbol.name),
             None => !is_cxx && !symbol.name.starts_with("omp_"),
         };
-        let needed: Vec<&Symbol<'_>> = used.into_iter().filter(is_its).collect();
+        let needed: Vec<&Symbol<'_>> = used.into_iter().filter(is_its).collect_vec();
         let Some(Symbol { source, demangled, .. }) = needed.first() else { continue };
         let uses = format!("warning: `{source}` uses `{demangled}` of lib{name}");
         if chosen.is_some() {

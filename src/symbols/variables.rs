@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::definitions::some_of;
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 
 /// A `__device__`, `__constant__` or `__managed__` variable of one source.
 #[derive(Debug)]
@@ -24,7 +25,7 @@ pub fn registered(stub: &[u8]) -> Vec<Variable> {
         let name = names.split_once(',')?.1.trim().trim_start_matches("::").to_owned();
         Some(Variable { name, is_extern: rest.starts_with("1,") })
     };
-    String::from_utf8_lossy(stub).split(START).skip(1).filter_map(variable).collect()
+    String::from_utf8_lossy(stub).split(START).skip(1).filter_map(variable).collect_vec()
 }
 
 /// `can_link` says whether this kind of output takes `rdc`.
@@ -35,8 +36,8 @@ pub fn warnings(sources: &[(&str, &[Variable])], can_link: bool) -> Vec<String> 
     }
     let fix = if can_link { "set" } else { "build a fatbin or a static library, and set" };
     let warning = |(source, variables): &(&str, &[Variable])| {
-        let externs: Vec<&Variable> = variables.iter().filter(|it| it.is_extern).collect();
-        let names: Vec<&str> = externs.iter().map(|it| it.name.as_str()).collect();
+        let externs: Vec<&Variable> = variables.iter().filter(|it| it.is_extern).collect_vec();
+        let names: Vec<&str> = externs.iter().map(|it| it.name.as_str()).collect_vec();
         let owner = externs.iter().find_map(|it| owners.get(&it.name));
         let instead = owner.map_or(String::new(), |owner| format!(", not the one of `{owner}`"));
         (!names.is_empty()).then(|| {
@@ -48,5 +49,5 @@ pub fn warnings(sources: &[(&str, &[Variable])], can_link: bool) -> Vec<String> 
             )
         })
     };
-    sources.iter().filter_map(warning).collect()
+    sources.iter().filter_map(warning).collect_vec()
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::paths::without_verbatim;
+use crate::util::collect::CollectVec;
 
 /// `name` with `/` for every separator, and with no `.` or `..` that can be left out.
 /// On Windows it is in lower case.
@@ -26,7 +27,7 @@ pub fn covers(pattern: &str, base: &Path, file: &str) -> bool {
     let absolute = |path: &str| plain_path(&base.join(path).to_string_lossy());
     let pattern = if pattern.starts_with("**") { plain_path(pattern) } else { absolute(pattern) };
     let (pattern, file) = (pattern + "/**", absolute(file));
-    let [pattern, file] = [&pattern, &file].map(|path| Vec::from_iter(path.split('/')));
+    let [pattern, file] = [&pattern, &file].map(|path| path.split('/').collect_vec());
     matches(&pattern, &file, &"**", &|part, name| {
         matches(part.as_bytes(), name.as_bytes(), &b'*', &|a, b| a == b)
     })
@@ -40,14 +41,14 @@ fn matches<T: PartialEq>(
     fits: &dyn Fn(&T, &T) -> bool,
 ) -> bool {
     // Whether the pattern so far fits the first `n` items, for each `n`.
-    let mut reached: Vec<bool> = (0..=items.len()).map(|n| n == 0).collect();
+    let mut reached: Vec<bool> = (0..=items.len()).map(|n| n == 0).collect_vec();
     for part in pattern {
         let first = reached.iter().position(|it| *it).unwrap_or(usize::MAX);
         let next = |n: usize| match part == any {
             true => n >= first,
             false => n > 0 && reached[n - 1] && fits(part, &items[n - 1]),
         };
-        reached = (0..=items.len()).map(next).collect();
+        reached = (0..=items.len()).map(next).collect_vec();
     }
     reached[items.len()]
 }

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use crate::util::collect::CollectVec;
+
 /// Locks `mutex`. A panic elsewhere is reported there, not here too.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -28,6 +30,9 @@ impl<V: Clone> Memo<V> {
     /// The keys and values so far.
     pub fn entries(&self) -> Vec<(String, V)> {
         let cells = lock(&self.0);
-        cells.iter().filter_map(|(key, cell)| Some((key.clone(), cell.get()?.clone()))).collect()
+        cells
+            .iter()
+            .filter_map(|(key, cell)| Some((key.clone(), cell.get()?.clone())))
+            .collect_vec()
     }
 }

@@ -1,6 +1,7 @@
 //! Plumbing that knows nothing of CUDA.
 
 pub mod bytes;
+pub mod collect;
 pub mod files;
 pub mod glob;
 pub mod json;

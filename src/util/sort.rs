@@ -4,6 +4,8 @@
 
 use std::cmp::Ordering;
 
+use crate::util::collect::CollectVec;
+
 /// As `items.sort()`.
 pub fn all<T: Ord>(items: &mut [T]) {
     by(items, &T::cmp);
@@ -28,7 +30,7 @@ pub fn by<T>(items: &mut [T], compare: &dyn Fn(&T, &T) -> Ordering) {
 struct Order(Vec<usize>);
 
 fn arrange(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Order {
-    let mut places: Vec<usize> = (0..count).collect();
+    let mut places: Vec<usize> = (0..count).collect_vec();
     places.sort_by(|a, b| compare(*a, *b));
     Order(places)
 }

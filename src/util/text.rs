@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::util::collect::CollectVec;
+
 /// A typed value without the byte-order mark, white space and quotes around it.
 pub fn unwrapped(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || is_decoration(c))
@@ -62,7 +64,7 @@ pub fn one_line(text: &str) -> String {
 
 /// The items with `separator` between them.
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect_vec();
     items.join(separator)
 }
 
@@ -84,7 +86,7 @@ pub fn number_after(text: &str, label: &str) -> Option<u32> {
 
 /// The name that `typed` was most likely meant to be, if any is close.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed: Vec<char> = typed.to_lowercase().chars().take(100).collect();
+    let typed: Vec<char> = typed.to_lowercase().chars().take(100).collect_vec();
     names
         .into_iter()
         .map(|name| (edit_distance(&typed, &name.to_lowercase()), name))
@@ -94,7 +96,7 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
 }
 
 fn edit_distance(from: &[char], to: &str) -> usize {
-    let mut row: Vec<usize> = (0..=from.len()).collect();
+    let mut row: Vec<usize> = (0..=from.len()).collect_vec();
     for (j, wanted) in to.chars().enumerate() {
         let mut diagonal = std::mem::replace(&mut row[0], j + 1);
         for (i, found) in from.iter().enumerate() {

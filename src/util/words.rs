@@ -1,5 +1,7 @@
 //! Command lines as words, with a POSIX shell's quoting and none of its expansions.
 
+use crate::util::collect::CollectVec;
+
 /// The words of `line`, or `None` if a quote is not closed.
 pub fn split(line: &str) -> Option<Vec<String>> {
     split_with(line, true)
@@ -101,7 +103,7 @@ pub fn split_keeping_quotes(line: &str) -> Vec<String> {
         is_quoted ^= c == '"';
         c.is_whitespace() && !is_quoted
     });
-    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect_vec()
 }
 
 #[cfg(test)]

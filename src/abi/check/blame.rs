@@ -10,6 +10,7 @@ use super::mismatch::Mismatch;
 use crate::abi::cxx::launches::{self, LIBRARIES};
 use crate::abi::cxx::{Item, Lexer, Outline, words};
 use crate::abi::signature::base_name;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// How many calls can lie between a guard and the launch that it hides.
@@ -210,7 +211,7 @@ impl<'a> Blame<'a> {
         for _ in 0..MAX_CALLERS {
             let mentions = names.iter().flat_map(|name| launches::mentions(outline, name));
             let mut mentions: Vec<_> =
-                mentions.map(|(item, at)| (item, at, statement(outline, item, at))).collect();
+                mentions.map(|(item, at)| (item, at, statement(outline, item, at))).collect_vec();
             // Of several launches, the one that spells most of the kernel's name.
             sort::by_key(&mut mentions, |(_, _, tokens)| {
                 let spelled: BTreeSet<_> = tokens.clone().map(|at| outline.text(at)).collect();

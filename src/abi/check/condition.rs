@@ -1,6 +1,7 @@
 //! What the text of a condition asks about the pass.
 
 use crate::abi::cxx::{Lexer, Token};
+use crate::util::collect::CollectVec;
 
 /// In rising order of suspicion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +46,7 @@ pub fn builtin(name: &str) -> Option<Tells> {
 
 /// What `condition` asks, and through which macro, given what each macro tells.
 pub fn asks(condition: &str, mut tells: impl FnMut(&str) -> Option<Tells>) -> Option<(Asks, &str)> {
-    let tokens: Vec<Token> = Lexer::new(condition).collect();
+    let tokens: Vec<Token> = Lexer::new(condition).collect_vec();
     let mut most = None;
     for term in tokens.split(|token| matches!(token.text, "&&" | "||")) {
         for token in term.iter().filter(|token| token.is_word()) {

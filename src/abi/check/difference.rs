@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::abi::cxx::{Item, Lines, TranslationUnit, launches};
+use crate::util::collect::CollectVec;
 
 pub struct Difference<'a> {
     pub units: [&'a TranslationUnit<'a>; 2],
@@ -33,7 +34,7 @@ impl<'a> Difference<'a> {
 
     pub fn spots(&self) -> impl Iterator<Item = Spot<'a>> {
         let of_file = |(file, lines): (&&'a str, &'_ Vec<u32>)| {
-            lines.iter().map(|line| Spot { file, line: *line, token: None }).collect::<Vec<_>>()
+            lines.iter().map(|line| Spot { file, line: *line, token: None }).collect_vec()
         };
         self.lines.iter().flat_map(of_file)
     }
@@ -68,7 +69,7 @@ impl<'a> Difference<'a> {
         let lines =
             lines.map_or(&[][..], |lines| &lines[lines.partition_point(|it| *it < first)..]);
         let lines = lines.iter().take_while(|line| **line <= last);
-        lines.map(|line| Spot { file, line: *line, token: None }).collect()
+        lines.map(|line| Spot { file, line: *line, token: None }).collect_vec()
     }
 
     /// The other side's items that could be this one.
@@ -77,7 +78,7 @@ impl<'a> Difference<'a> {
         let named = other.named(item.head.name()).iter().map(|index| &other.items[*index]);
         let alike =
             |each: &&Item<'a>| each.scope == item.scope && other.owner(each) == own.owner(item);
-        named.filter(alike).collect()
+        named.filter(alike).collect_vec()
     }
 
     /// Where the shape of `item` departs from the other side's, most likely first. Empty if the

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::finding::{Finding, FindingKind, Place};
 use super::guards::{Guard, Guards};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::truncate;
 
@@ -82,7 +83,7 @@ impl Draft {
 
 /// One finding for each guard: its first draft, with a count of the others.
 pub fn join(drafts: &[Draft], guards: &Guards) -> Vec<Finding> {
-    let mut placed = Vec::from_iter(drafts.iter().map(|it| ((it.place(), &it.if_launched), it)));
+    let mut placed = drafts.iter().map(|it| ((it.place(), &it.if_launched), it)).collect_vec();
     sort::by(&mut placed, &|a, b| a.0.cmp(&b.0));
     let mut findings = Vec::new();
     for group in placed.chunk_by(|a, b| a.0 == b.0) {

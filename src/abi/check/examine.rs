@@ -12,6 +12,7 @@ use super::host_branch::HostBranches;
 use super::mismatch::{self, Mismatch, Side};
 use crate::abi::cxx::{TranslationUnit, launches};
 use crate::abi::signature::{Signatures, base_name};
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 
 /// How many mismatches of two passes are traced. One guard can cause thousands.
@@ -47,7 +48,7 @@ pub fn launched_elsewhere(host: &TranslationUnit) -> Vec<String> {
         .into_iter()
         .filter(|name| !is_defined(name))
         .map(str::to_owned)
-        .collect()
+        .collect_vec()
 }
 
 /// Whether host code names a kernel that a device pass has and `of_host` has no instance of. A
@@ -67,8 +68,8 @@ pub fn lacks_launches(
 
 /// The findings of one source, at most one for each guard. A module has no `host`.
 pub fn examine(host: Option<Pass>, devices: &[Pass], project: &dyn Project) -> Vec<Finding> {
-    let passes: Vec<Pass> = host.iter().chain(devices).copied().collect();
-    let units: Vec<&TranslationUnit> = passes.iter().map(|pass| pass.unit).collect();
+    let passes: Vec<Pass> = host.iter().chain(devices).copied().collect_vec();
+    let units: Vec<&TranslationUnit> = passes.iter().map(|pass| pass.unit).collect_vec();
     let guards = LazyCell::new(|| Guards::read(&units, project));
     let (mut drafts, mut suspicions) = (Vec::new(), Vec::new());
     for pair in pairs(passes.len()) {
@@ -131,7 +132,7 @@ pub fn compare_compilers([on_host, device]: [Pass; 2], project: &dyn Project) ->
         .filter(|it| !it.is_further())
         .take(MAX_MISMATCHES)
         .filter_map(draft)
-        .collect();
+        .collect_vec();
     if drafts.is_empty() { Vec::new() } else { draft::join(&drafts, &guards) }
 }
 
@@ -164,7 +165,7 @@ fn absent_symbols([host, device]: [Pass; 2]) -> Vec<Mismatch> {
         Mismatch::new(FindingKind::Symbol, name, message)
     };
     let names = host.signatures.symbols.iter().map(|symbol| &symbol.name);
-    names.filter(is_absent).map(report).collect()
+    names.filter(is_absent).map(report).collect_vec()
 }
 
 /// Finds the guard behind `mismatch`. `None` if it turns out not to count.

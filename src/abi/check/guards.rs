@@ -9,6 +9,7 @@ use super::condition::{self, Asks, Tells};
 use super::difference::{Difference, Spot};
 use super::finding::{FindingKind, Place};
 use crate::abi::cxx::{Conditional, SourceFile, TranslationUnit, words};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// How far one macro is followed into others.
@@ -78,7 +79,7 @@ impl<'a> Guards<'a> {
             }
         }
         let mut definitions: HashMap<_, Vec<_>> = HashMap::new();
-        let mut in_order = Vec::from_iter(&sources);
+        let mut in_order = sources.iter().collect_vec();
         sort::by_key(&mut in_order, |(file, _)| *file);
         for (file, source) in in_order {
             for (index, defined) in source.macros.iter().enumerate() {
@@ -101,7 +102,7 @@ impl<'a> Guards<'a> {
         }
         let around = self.sources.get(file)?.around(line);
         let skipped: Vec<_> =
-            around.filter(|(_, branch)| !blind.saw(file, branch.line, branch.last)).collect();
+            around.filter(|(_, branch)| !blind.saw(file, branch.line, branch.last)).collect_vec();
         let known = strongest(skipped.iter().filter_map(|(each, _)| self.guard(file, each, 0)));
         known.or_else(|| self.behind_macros(spot)).or_else(|| {
             let first = skipped.last()?.0.branches.first()?;
@@ -136,7 +137,7 @@ impl<'a> Guards<'a> {
     pub fn definitions_of(&self, name: &str) -> Vec<Place> {
         let each = self.definitions.get(name).into_iter().flatten();
         each.map(|(file, index)| Place::new((file, self.sources[file].macros[*index].line)))
-            .collect()
+            .collect_vec()
     }
 
     /// Whether a finding with this guard, which changes the line `effect`, is allowed.
@@ -158,7 +159,7 @@ impl<'a> Guards<'a> {
                 .and_then(|(_, rest)| rest.trim_start().strip_prefix("allow"));
             Some(request?.trim_start().strip_prefix('(')?.split_once(')')?.0)
         });
-        lists.flat_map(|kinds| kinds.split(',')).map(str::trim).collect()
+        lists.flat_map(|kinds| kinds.split(',')).map(str::trim).collect_vec()
     }
 
     fn around_within(&self, file: &str, line: u32, depth: usize) -> Option<Guard> {
@@ -176,7 +177,7 @@ impl<'a> Guards<'a> {
         let asking = conditional.branches.iter();
         let asking: Vec<_> = asking
             .filter_map(|branch| Some((branch, condition::asks(&branch.condition, tells)?)))
-            .collect();
+            .collect_vec();
         let (branch, (_, through)) = asking.first()?;
         let tests_definition = branch.keyword.ends_with("def")
             || words(&branch.condition).any(|word| word == "defined");

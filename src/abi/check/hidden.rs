@@ -6,6 +6,7 @@ use super::examine::Pass;
 use super::finding::{Finding, FindingKind, Place};
 use super::guards::{Guard, Guards, Project};
 use crate::abi::cxx::{Lexer, Outline, TranslationUnit, is_whole_word};
+use crate::util::collect::CollectVec;
 use crate::util::markers::each_marker;
 use crate::util::sort;
 use crate::util::text::truncate;
@@ -41,10 +42,10 @@ pub fn hidden_names(
     project: &dyn Project,
 ) -> Vec<Finding> {
     let units: Vec<&TranslationUnit> =
-        [&failed].into_iter().chain(others).map(|pass| pass.unit).collect();
+        [&failed].into_iter().chain(others).map(|pass| pass.unit).collect_vec();
     let guards = Guards::read(&units, project);
     let differences: Vec<_> =
-        others.iter().map(|other| Difference::between(other.unit, failed.unit)).collect();
+        others.iter().map(|other| Difference::between(other.unit, failed.unit)).collect_vec();
     let mut drafts = Vec::new();
     for Suspects { used, names, is_quoted } in
         output.lines().filter_map(|line| suspects(line, &guards)).take(MAX_ERRORS)
@@ -96,20 +97,20 @@ fn suspects(line: &str, guards: &Guards) -> Option<Suspects> {
         Lexer::new(text)
             .filter(|token| token.is_name())
             .map(|token| token.text.to_owned())
-            .collect::<Vec<_>>()
+            .collect_vec()
     };
     let quoting = QUOTING.iter().find(|(words, _)| message.contains(words));
     let names = match quoting {
         Some((_, before)) => {
             let mut quoted = message.split(['"', '\'', '‘', '’']).skip(1).step_by(2);
             // `the global scope has no member "x"` quotes one text only.
-            names(quoted.clone().nth(*before).or(quoted.next())?).pop().into_iter().collect()
+            names(quoted.clone().nth(*before).or(quoted.next())?).pop().into_iter().collect_vec()
         }
         None if VAGUE.iter().any(|words| message.contains(words)) => {
             let line = source?.line(place.as_ref()?.line);
             let mut names = names(line);
             if message.contains("followed by \"::\"") {
-                let tokens: Vec<_> = Lexer::new(line).map(|token| token.text).collect();
+                let tokens: Vec<_> = Lexer::new(line).map(|token| token.text).collect_vec();
                 sort::by_key(&mut names, |name| {
                     !tokens.windows(2).any(|pair| pair == [name, "::"])
                 });

@@ -12,6 +12,7 @@ use super::guards::{Guard, Guards};
 use super::users::{Users, is_read_by_host, is_run_by_device, is_run_by_host};
 use super::values::{self, Unequal};
 use crate::abi::cxx::{Item, Lexer, TranslationUnit, words};
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 
 /// The host's pass is the first side of `difference`.
@@ -55,7 +56,7 @@ impl<'a> HostBranches<'a> {
         let unit = self.difference.units[side];
         let stretches = unit.outline.host_stretches(item).into_iter();
         let spots: Vec<_> =
-            stretches.flat_map(|stretch| self.difference.within(side, stretch)).collect();
+            stretches.flat_map(|stretch| self.difference.within(side, stretch)).collect_vec();
         if spots.is_empty() {
             return;
         }
@@ -109,7 +110,7 @@ impl<'a> HostBranches<'a> {
         let host = self.difference.units[0];
         let items = host.outline.items.iter().enumerate();
         let varying: Vec<_> =
-            items.filter_map(|(index, item)| Some((index, self.variation(item)?))).collect();
+            items.filter_map(|(index, item)| Some((index, self.variation(item)?))).collect_vec();
         if varying.is_empty() {
             return;
         }
@@ -173,7 +174,7 @@ impl<'a> HostBranches<'a> {
         let numbers = |spot: Spot<'a>| {
             let texts =
                 self.difference.units.map(|unit| text_of(unit, spot.file, spot.line, spot.line));
-            let tokens = texts.each_ref().map(|text| Lexer::new(text).collect::<Vec<_>>());
+            let tokens = texts.each_ref().map(|text| Lexer::new(text).collect_vec());
             let at = values::first_other_number([&tokens[0], &tokens[1]])?;
             let guard = self.guards.explain(self.difference, spot)?;
             Some((guard, tokens.map(|tokens| tokens[at].text.to_owned())))
@@ -276,7 +277,7 @@ fn excerpts(texts: &[String; 2]) -> [String; 2] {
     let same = texts[0].split(' ').zip(texts[1].split(' ')).take_while(|(a, b)| a == b).count();
     texts.each_ref().map(|text| {
         let skipped = same.saturating_sub(BEFORE);
-        let words: Vec<_> = text.split(' ').skip(skipped).collect();
+        let words: Vec<_> = text.split(' ').skip(skipped).collect_vec();
         let lead = if skipped > 0 { "... " } else { "" };
         let tail = if words.len() > WORDS { " ..." } else { "" };
         match text.as_str() {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::abi::signature::{Field, Record, Records, Scalar, Type};
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// Deeper nesting is taken to agree, so that no input can exhaust the stack.
@@ -35,7 +36,7 @@ impl<'a> Layouts<'a> {
     pub fn compare(records: [&'a Records; 2], types: [&'a Type; 2]) -> Vec<Clash> {
         let mut layouts = Self { records, visited: HashSet::new(), depth: 0, others: Vec::new() };
         let first = layouts.types(types);
-        first.into_iter().chain(layouts.others).collect()
+        first.into_iter().chain(layouts.others).collect_vec()
     }
 
     fn types(&mut self, types: [&'a Type; 2]) -> Option<Clash> {

@@ -7,6 +7,7 @@ use super::layout::{Clash, Layouts, describe, is_per_side_type, is_reshaped};
 use crate::abi::signature::{
     Kernel, Parameter, Scalar, Signatures, Type, argument_offsets, base_name,
 };
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, truncate};
 
 /// One pass's name in a sentence, and what the compiler made of it.
@@ -90,13 +91,13 @@ pub fn missing(sides: [Side; 2]) -> Vec<Mismatch> {
         );
         Mismatch::new(FindingKind::MissingKernel, &kernel.name, message)
     };
-    unmatched(ours, theirs).into_iter().map(report).collect()
+    unmatched(ours, theirs).into_iter().map(report).collect_vec()
 }
 
 /// Our kernels that have no partner among theirs.
 pub fn unmatched<'a>(ours: &'a Signatures, theirs: &Signatures) -> Vec<&'a Kernel> {
     let alone = partners(ours, theirs).into_iter().filter(|(_, partner)| partner.is_none());
-    alone.map(|(kernel, _)| kernel).collect()
+    alone.map(|(kernel, _)| kernel).collect_vec()
 }
 
 /// The kernels that take the same bytes on both sides, under different symbols. The host looks
@@ -114,7 +115,7 @@ pub fn renamed(sides: [Side; 2]) -> Vec<Mismatch> {
         );
         Some(Mismatch::new(FindingKind::MissingKernel, &kernel.name, message))
     };
-    partners(sides[0].signatures, sides[1].signatures).into_iter().filter_map(report).collect()
+    partners(sides[0].signatures, sides[1].signatures).into_iter().filter_map(report).collect_vec()
 }
 
 /// Each of our kernels with theirs: by symbol, or else by name, as other parameters change the symbol.
@@ -126,8 +127,11 @@ fn partners<'a, 'b>(
         ours.kernels.iter().map(|kernel| kernel.symbol.as_str()).collect();
     let by_symbol: HashMap<&str, _> =
         theirs.kernels.iter().map(|kernel| (kernel.symbol.as_str(), kernel)).collect();
-    let mut spare: Vec<_> =
-        theirs.kernels.iter().filter(|each| !our_symbols.contains(each.symbol.as_str())).collect();
+    let mut spare: Vec<_> = theirs
+        .kernels
+        .iter()
+        .filter(|each| !our_symbols.contains(each.symbol.as_str()))
+        .collect_vec();
     let partner = |kernel: &'a Kernel| {
         let same = by_symbol.get(kernel.symbol.as_str()).copied();
         let by_name = || {
@@ -139,7 +143,7 @@ fn partners<'a, 'b>(
         };
         (kernel, same.or_else(by_name))
     };
-    ours.kernels.iter().map(partner).collect()
+    ours.kernels.iter().map(partner).collect_vec()
 }
 
 fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Vec<Mismatch> {
@@ -182,7 +186,7 @@ fn kernels(sides: [Side; 2], kernels: [&Kernel; 2]) -> Vec<Mismatch> {
         let parameter = Some(parameter.name.clone());
         Mismatch { parameter, ..mismatch(sides, FindingKind::Parameters, name, &what, clash) }
     };
-    clashes.into_iter().map(report).collect()
+    clashes.into_iter().map(report).collect_vec()
 }
 
 /// `what` is the parameter or the variable, in words.

@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::mismatch::unmatched;
 use crate::abi::host_view::HostView;
 use crate::abi::signature::{Signatures, base_name};
+use crate::util::collect::CollectVec;
 
 const QUESTION: &str = "cubuild_means";
 /// Deeper arguments are left as they are, so that no input can exhaust the stack.
@@ -38,8 +39,8 @@ impl<'a> Spellings<'a> {
             });
         }
         (!types.is_empty()).then(|| Self {
-            instances: instances.into_iter().collect(),
-            types: types.into_iter().collect(),
+            instances: instances.into_iter().collect_vec(),
+            types: types.into_iter().collect_vec(),
         })
     }
 

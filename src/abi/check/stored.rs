@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use super::finding::{Finding, FindingKind, Place};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,7 +25,7 @@ impl Outcome {
         let mut findings: Vec<_> = findings
             .filter(|finding| finding.if_launched.as_ref().is_none_or(launched))
             .cloned()
-            .collect();
+            .collect_vec();
         sort::by_key(&mut findings, |finding| (finding.place.clone(), !finding.kind.is_proven()));
         findings.dedup_by(|later, first| later.place == first.place);
         findings

@@ -9,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::overloads::means_another;
 use crate::abi::cxx::{Item, Outline, is_builtin_type, parameter_names};
+use crate::util::collect::CollectVec;
 
 pub struct Users<'a> {
     outline: &'a Outline<'a>,
@@ -23,7 +24,7 @@ impl<'a> Users<'a> {
         let mut holders: HashMap<_, Vec<(usize, Vec<usize>)>> = HashMap::new();
         for (index, item) in outline.items.iter().enumerate() {
             let tokens = match (runs(item), is_read_by_host(item)) {
-                (true, _) => outline.host_stretches(item).into_iter().flatten().collect(),
+                (true, _) => outline.host_stretches(item).into_iter().flatten().collect_vec(),
                 (_, true) if !item.is_function() || item.runs_at_compile_time() => {
                     outline.shape(item)
                 }
@@ -133,7 +134,7 @@ impl<'a> Users<'a> {
     fn parameters_given(&self, class: &'a str) -> HashSet<(usize, &'a str)> {
         let outline = self.outline;
         let holding = |word| self.holding(word).iter().map(move |(index, _)| (*index, word));
-        let (mut pending, mut given): (Vec<_>, _) = (holding(class).collect(), HashSet::new());
+        let (mut pending, mut given): (Vec<_>, _) = (holding(class).collect_vec(), HashSet::new());
         while let Some((index, word)) = pending.pop() {
             if !given.insert((index, word)) {
                 continue;

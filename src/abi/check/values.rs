@@ -2,6 +2,7 @@
 //! unequal only if they differ in integer literals alone.
 
 use crate::abi::cxx::{Item, Outline, Token, closing};
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 pub struct Unequal<'a> {
@@ -20,7 +21,7 @@ pub fn unequal<'a>(
     item: &Item<'a>,
     counterparts: &[&Item<'a>],
 ) -> Vec<Unequal<'a>> {
-    let others: Vec<_> = counterparts.iter().flat_map(|each| values(theirs, each)).collect();
+    let others: Vec<_> = counterparts.iter().flat_map(|each| values(theirs, each)).collect_vec();
     let compare = |own: Value<'_, 'a>| {
         let mut differences = others.iter().filter(|other| other.name == own.name).map(|other| {
             let differs = match [&own, other].map(Value::number) {
@@ -40,7 +41,7 @@ pub fn unequal<'a>(
             is_renumbered,
         })
     };
-    values(ours, item).into_iter().filter_map(compare).collect()
+    values(ours, item).into_iter().filter_map(compare).collect_vec()
 }
 
 /// Where two texts that are alike but for their integers first differ.

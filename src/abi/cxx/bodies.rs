@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::head::Head;
 use super::tokens::{Lexer, Token, token_end};
+use crate::util::collect::CollectVec;
 
 /// The function bodies in `text[range]` on which no type and no constant can depend.
 pub fn skippable_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
@@ -12,7 +13,7 @@ pub fn skippable_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
     while let Some(mark) = next_mark(bytes, at) {
         at = mark + 1;
         if bytes[mark] == b'{' {
-            let tokens: Vec<Token> = Lexer::within(text, head..at, 0, 0).collect();
+            let tokens: Vec<Token> = Lexer::within(text, head..at, 0, 0).collect_vec();
             let read = Head::read(&tokens, 0);
             let is_scope =
                 read.class || read.namespace || read.extern_c.is_some() && read.names.is_empty();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::outline::{Item, Outline};
 use super::tokens::Token;
+use crate::util::collect::CollectVec;
 
 /// Libraries whose functions launch kernels of their own.
 pub const LIBRARIES: [&str; 2] = ["thrust", "cub"];
@@ -45,7 +46,8 @@ pub fn launching_functions<'a>(outline: &Outline<'a>) -> BTreeSet<&'a str> {
     let mut launching = kernels(outline);
     launching.extend(LIBRARIES.into_iter().chain(["<<<"]));
     let bodies = outline.items.iter().filter(|item| item.runs_on_host());
-    let mut bodies: Vec<_> = bodies.filter_map(|item| Some((item, item.body.clone()?))).collect();
+    let mut bodies: Vec<_> =
+        bodies.filter_map(|item| Some((item, item.body.clone()?))).collect_vec();
     let mut all = BTreeSet::new();
     while !launching.is_empty() {
         let (names, mut found) = (Names::new(launching), BTreeSet::new());

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::head::Head;
 use super::tokens::{Token, closing};
+use crate::util::collect::CollectVec;
 
 /// Deeper scopes are passed over whole, so that no input can exhaust the stack.
 const MAX_DEPTH: usize = 64;
@@ -107,9 +108,9 @@ impl<'a> Outline<'a> {
     /// The tokens that decide what `item` is as a type, a constant or a signature.
     pub fn shape(&self, item: &Item) -> Vec<usize> {
         if item.is_function() && !item.runs_at_compile_time() {
-            return item.signature().collect();
+            return item.signature().collect_vec();
         }
-        let mut shape: Vec<usize> = item.tokens.clone().collect();
+        let mut shape: Vec<usize> = item.tokens.clone().collect_vec();
         for member in &self.items[item.members.clone()] {
             let takes_room = match member.is_function() {
                 true => member.head.is_virtual,

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::tokens::{Lexer, Token};
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::glob::plain_path;
 use crate::util::markers::each_marker;
 use crate::util::sort;
@@ -106,7 +107,9 @@ impl<'a> Preprocessed<'a> {
             [Origin::Project, Origin::System, Origin::Toolkit, Origin::Library].map(|origin| {
                 let stretches = runs.chunk_by(|a, b| files[a.file].origin == files[b.file].origin);
                 let stretches = stretches.filter(|runs| files[runs[0].file].origin == origin);
-                stretches.map(|runs| runs[0].range.start..runs[runs.len() - 1].range.end).collect()
+                stretches
+                    .map(|runs| runs[0].range.start..runs[runs.len() - 1].range.end)
+                    .collect_vec()
             });
         runs.retain(|run| files[run.file].own);
         (!files.is_empty()).then_some(Self { text, files, runs, own, system, toolkit, libraries })
@@ -209,7 +212,7 @@ const SYSTEM_FOLDERS: [&str; 10] = [
 ];
 
 fn mark_own(files: &mut [File]) {
-    let paths: Vec<String> = files.iter().map(|file| plain_path(&file.name)).collect();
+    let paths: Vec<String> = files.iter().map(|file| plain_path(&file.name)).collect_vec();
     let mut folders = Vec::new();
     for (header, folder, origin) in NVIDIA {
         let roots = paths.iter().filter_map(|path| path.strip_suffix(header));

@@ -1,6 +1,7 @@
 //! A source file as it was written: its conditionals, its macros and its comments.
 
 use super::tokens::{in_word, token_end};
+use crate::util::collect::CollectVec;
 
 #[derive(Debug, Default)]
 pub struct SourceFile {
@@ -43,7 +44,7 @@ impl SourceFile {
     pub fn parse(text: &str) -> Self {
         let mut source = Self::default();
         let code = source.take_comments(text.trim_start_matches('\u{feff}'));
-        source.code = code.split('\n').map(|line| line.trim_end().to_owned()).collect();
+        source.code = code.split('\n').map(|line| line.trim_end().to_owned()).collect_vec();
         let mut open = Vec::new();
         let mut index = 0;
         while index < source.code.len() {
@@ -95,7 +96,7 @@ impl SourceFile {
 
     fn note(&mut self, directive: &str, line: u32, open: &mut Vec<usize>) {
         let (keyword, rest) = first_word(directive);
-        let condition = rest.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+        let condition = rest.split_ascii_whitespace().collect_vec().join(" ");
         let branch = Branch { line, last: u32::MAX, keyword: keyword.to_owned(), condition };
         match keyword {
             "if" | "ifdef" | "ifndef" => {

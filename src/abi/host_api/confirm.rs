@@ -8,6 +8,7 @@ use std::fmt::Write;
 
 use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
 use crate::abi::signature::{Record, Records, Type, base_name, is_toolkit_type};
+use crate::util::collect::CollectVec;
 
 /// A compiler may stop after a few errors.
 const MAX_RUNS: usize = 6;
@@ -67,7 +68,7 @@ pub fn unconfirmed(
             each.3 += usize::from(rejected.contains(&id));
         }
     }
-    all.into_iter().map(|it| it.0.clone()).collect()
+    all.into_iter().map(|it| it.0.clone()).collect_vec()
 }
 
 /// Adds the place and size of each member of `record`, which is at `path` and `start` in `own`.

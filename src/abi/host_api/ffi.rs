@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use crate::abi::shape::{Shapes, shapes};
 use crate::abi::signature::{Record, Records, Signatures, Type};
+use crate::util::collect::CollectVec;
 
 /// The largest struct that a calling convention splits among registers by its members' types.
 const IN_REGISTERS: u64 = 16;
@@ -26,7 +27,7 @@ impl<'a> FfiRules<'a> {
     pub fn new(records: &'a Records, mut is_plain: HashMap<&'a str, bool>) -> Self {
         // What a plain struct holds is plain.
         let mut pending: Vec<&str> =
-            is_plain.keys().copied().filter(|name| is_plain[name]).collect();
+            is_plain.keys().copied().filter(|name| is_plain[name]).collect_vec();
         while let Some(name) = pending.pop() {
             let fields = records.get(name).into_iter().flat_map(|record| &record.fields);
             for inner in fields.filter_map(|field| field.ty.held()) {
@@ -72,7 +73,7 @@ impl<'a> FfiRules<'a> {
     /// `wanted` is one too, unless something holds it by value.
     pub fn visible_records(&self, api: &Signatures, wanted: &dyn Fn(&str) -> bool) -> Records {
         let mut shown = Records::new();
-        let mut pending: Vec<&Type> = api.types().collect();
+        let mut pending: Vec<&Type> = api.types().collect_vec();
         while let Some(ty) = pending.pop() {
             if let Type::Function { parameters, returns } = ty.innermost() {
                 pending.extend(parameters.iter().chain([&**returns]));

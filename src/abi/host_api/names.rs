@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::abi::identifiers::{CXX_KEYWORDS, RUST_PRIMITIVES, Scope, is_listed};
 use crate::abi::shape::{Content, Member};
 use crate::abi::signature::{ANONYMOUS, Parameter, Signatures};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 /// What C reserves beyond C++.
@@ -25,13 +26,14 @@ pub struct Names {
 impl Names {
     pub fn new(api: &Signatures) -> Self {
         let mut scope = Scope::new(&[RUST_PRIMITIVES, C_KEYWORDS, "core"]);
-        let functions = api.functions.iter().map(|function| scope.claim(&function.name)).collect();
+        let functions =
+            api.functions.iter().map(|function| scope.claim(&function.name)).collect_vec();
         let mut types: Vec<&str> = api
             .records
             .keys()
             .chain(api.enums.iter().map(|each| &each.name))
             .map(String::as_str)
-            .collect();
+            .collect_vec();
         // A name that is an identifier as it stands is not given away to one that is not.
         sort::by_key(&mut types, |name| flat(name) != **name);
         let types = types
@@ -39,11 +41,11 @@ impl Names {
             .map(|name| (name.to_owned(), claim(&mut scope, &flat(name))))
             .collect();
         let mut values = |values: &[(String, i128)]| {
-            values.iter().map(|(name, _)| claim(&mut scope, &flat(name))).collect()
+            values.iter().map(|(name, _)| claim(&mut scope, &flat(name))).collect_vec()
         };
         Self {
             types,
-            values: api.enums.iter().map(|each| values(&each.values)).collect(),
+            values: api.enums.iter().map(|each| values(&each.values)).collect_vec(),
             functions,
         }
     }
@@ -69,7 +71,7 @@ pub fn aliases(api: &Signatures, [types, values]: [Vec<&str>; 2]) -> Vec<(String
         }
         (name.clone(), alias)
     };
-    hidden.map(alias).collect()
+    hidden.map(alias).collect_vec()
 }
 
 pub fn of_members(members: &[Member]) -> Vec<String> {
@@ -78,12 +80,12 @@ pub fn of_members(members: &[Member]) -> Vec<String> {
         Content::Field(field) => claim(&mut scope, &field.name),
         _ => scope.claim(&format!("_padding_{}", member.offset)),
     };
-    members.iter().map(name).collect()
+    members.iter().map(name).collect_vec()
 }
 
 pub fn of_parameters(parameters: &[Parameter]) -> Vec<String> {
     let mut scope = Scope::new(&[C_KEYWORDS]);
-    parameters.iter().map(|parameter| claim(&mut scope, &parameter.name)).collect()
+    parameters.iter().map(|parameter| claim(&mut scope, &parameter.name)).collect_vec()
 }
 
 fn claim(scope: &mut Scope, name: &str) -> String {

@@ -13,6 +13,7 @@ use crate::abi::cxx::{
 use crate::abi::host_view::HostView;
 use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
 use crate::abi::signature::Signatures;
+use crate::util::collect::CollectVec;
 
 const QUESTIONS: &str = include_str!("questions.ii");
 /// An answer's first number is 0 for a type, this for an alias, and more for a function.
@@ -72,17 +73,23 @@ impl<'a> Probe<'a> {
                     .filter(|_| !is_c && item.head.extern_c.is_none()),
                 name: unescaped(item.head.name()),
                 label: label(outline, item, is_c),
-                parameters: parameter_names(tokens).into_iter().enumerate().map(name).collect(),
+                parameters: parameter_names(tokens).into_iter().enumerate().map(name).collect_vec(),
                 convention: has_conventions.then(|| convention(outline, item)).flatten(),
                 is_variadic: tokens.last().is_some_and(|token| token.text == "..."),
                 text: &unit.preprocessed.text[outline.tokens[item.tokens.start].offset
                     ..outline.tokens[item.head.end].offset],
             }
         };
-        let functions: Vec<Asked> = outline.items.iter().filter(is_exported).map(ask).collect();
+        let functions: Vec<Asked> = outline.items.iter().filter(is_exported).map(ask).collect_vec();
         let types = named_types(outline, functions.iter().flat_map(|each| each.item.signature()));
         let types = types.into_iter().filter_map(|item| Some((item, outline.type_name(item)?)));
-        Self { types: types.collect(), outline, preprocessed: &unit.preprocessed, is_c, functions }
+        Self {
+            types: types.collect_vec(),
+            outline,
+            preprocessed: &unit.preprocessed,
+            is_c,
+            functions,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -115,7 +122,7 @@ impl<'a> Probe<'a> {
     /// Every function, for a compiler that gave no answers.
     pub fn refuse_all(&self, reason: &str) -> Signatures {
         let refused = self.functions.iter().map(|each| (each.name.clone(), reason.to_owned()));
-        Signatures { refused: refused.collect(), ..Signatures::default() }
+        Signatures { refused: refused.collect_vec(), ..Signatures::default() }
     }
 
     /// `by_name` also asks about the types that are not a function's own.

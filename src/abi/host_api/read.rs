@@ -9,6 +9,7 @@ use crate::abi::signature::{
     ANONYMOUS, Enumeration, Function, Kernel, Layout, Parameter, Records, Scalar, Signatures, Type,
     base_name, enumerators, is_toolkit_type,
 };
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::{join, truncate};
 
@@ -77,13 +78,13 @@ pub fn read(
     lowered: &str,
     unconfirmed: &mut dyn FnMut(&Records) -> Vec<String>,
 ) -> Signatures {
-    let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect();
+    let answers: Vec<([u64; 2], Answer)> = host.kernels.iter().filter_map(Answer::of).collect_vec();
     let spelled = host.kernels.extract_if(.., |kernel| kernel.symbol.starts_with(SPELLED));
     let spelled: HashMap<_, _> = spelled.map(|kernel| (kernel.symbol, kernel.parameters)).collect();
     host.kernels.retain(|kernel| !kernel.symbol.contains(ANSWER));
     let (of_types, mut slots): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|([item, _], _)| *item == 0);
-    let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect();
+    let of_types: Vec<Answer> = of_types.into_iter().map(|(_, answer)| answer).collect_vec();
     sort::by_key(&mut slots, |(key, _)| *key);
     let between = |start: [u64; 2], end: [u64; 2]| {
         let place = |bound| slots.partition_point(|(key, _)| *key < bound);
@@ -100,7 +101,7 @@ pub fn read(
     let declare = || {
         let mut api = Signatures::default();
         for (number, asked) in (FIRST_FUNCTION..).zip(&probe.functions) {
-            let answers: Vec<&Answer> = between([number, 0], [number + 1, 0]).collect();
+            let answers: Vec<&Answer> = between([number, 0], [number + 1, 0]).collect_vec();
             match function(asked, &answers, spelled.get(&format!("{SPELLED}{number}")), &rules) {
                 Ok(function) => api.functions.push(function),
                 Err(reason) => api.refused.push((asked.name.clone(), reason)),
@@ -168,7 +169,7 @@ fn enums(probe: &Probe<'_>, answers: &[Answer], lowered: &str) -> Vec<Enumeratio
             .iter()
             .filter(|answer| answer.kind == TypeClass::Enum && is_own(probe, &answer.spelled))
     };
-    let names: Vec<&str> = own().map(|answer| answer.spelled.as_str()).collect();
+    let names: Vec<&str> = own().map(|answer| answer.spelled.as_str()).collect_vec();
     if names.is_empty() {
         return Vec::new();
     }
@@ -194,9 +195,9 @@ fn enums(probe: &Probe<'_>, answers: &[Answer], lowered: &str) -> Vec<Enumeratio
             .remove(&answer.spelled)?
             .into_iter()
             .map(|(each, value)| (format!("{scope}{each}"), value));
-        Some(Enumeration { integer: *integer, values: values.collect(), name })
+        Some(Enumeration { integer: *integer, values: values.collect_vec(), name })
     };
-    own().filter_map(enumeration).collect()
+    own().filter_map(enumeration).collect_vec()
 }
 
 /// Takes from `spelled`, the function's type, which of its integers are `size_t` and its like.

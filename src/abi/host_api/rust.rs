@@ -7,6 +7,7 @@ use crate::abi::rust_types::{HALVES, RustTypes, write_alias};
 use crate::abi::shape::{self, Content, Member, Shapes};
 use crate::abi::signature::{Layout, Scalar, Signatures, Type, is_toolkit_type};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, one_line, truncate};
 
 /// Items for a library's generated module. Empty if it has no C interface.
@@ -136,7 +137,7 @@ impl Declarations<'_> {
             _ => [name, format!("[u8; {}]", member.layout.size)],
         };
         let fields: Vec<_> =
-            shape.members.iter().zip(names::of_members(&shape.members)).map(field).collect();
+            shape.members.iter().zip(names::of_members(&shape.members)).map(field).collect_vec();
         let mut text = format!("/// `{original}`.\n");
         // Callbacks and unions cannot be compared, but they can be printed.
         if !shape.is_union && !shape.is_comparable && shape.is_zeroable {

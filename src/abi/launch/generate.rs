@@ -9,6 +9,7 @@ use super::types::{EXPORTS, Types, unqualified};
 use crate::abi::rust_types::HALVES;
 use crate::arch::Capability;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// Each file of the runtime, and what the rest of the generated code takes from it.
@@ -42,12 +43,13 @@ pub struct Generated {
 
 pub fn generate(settings: &Launchers, sources: &[SourceModule]) -> Result<Generated> {
     settings.rust_types.check()?;
-    let mut interfaces: Vec<_> = sources.iter().map(|s| (&*s.name, s.signatures.clone())).collect();
+    let mut interfaces: Vec<_> =
+        sources.iter().map(|s| (&*s.name, s.signatures.clone())).collect_vec();
     let types = Types::new(settings, &mut interfaces);
     let mut generated = Generated::default();
     // A skipped build may have no signatures to compare with.
     if settings.toolkit.is_some() {
-        let known: Vec<&str> = types.records.keys().map(|key| unqualified(key)).collect();
+        let known: Vec<&str> = types.records.keys().map(|key| unqualified(key)).collect_vec();
         generated.warnings = settings.rust_types.unused(&known, "rust_type", "kernel");
     }
     let mut written = write_top(&mut generated.top, &types);

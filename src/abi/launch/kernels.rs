@@ -8,6 +8,7 @@ use super::settings::{Binding, SourceModule};
 use super::types::{Types, unqualified};
 use crate::abi::identifiers::Scope;
 use crate::abi::signature::{Kernel, Signatures, Space, Symbol, Type};
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// The lints of the including crate are not for generated code.
@@ -69,7 +70,7 @@ pub fn write(
 
 /// Kernels that would share a name also get the parameter types in which they differ.
 fn names(kernels: &[Kernel]) -> Vec<String> {
-    let plain: Vec<String> = kernels.iter().map(|kernel| snake(&kernel.name)).collect();
+    let plain: Vec<String> = kernels.iter().map(|kernel| snake(&kernel.name)).collect_vec();
     let mut groups: HashMap<&str, Vec<&Kernel>> = HashMap::new();
     for (name, kernel) in plain.iter().zip(kernels) {
         groups.entry(name).or_default().push(kernel);
@@ -80,16 +81,16 @@ fn names(kernels: &[Kernel]) -> Vec<String> {
                 |other: &&Kernel| other.parameters.get(*at).is_none_or(|p| p.ty != own.ty);
             groups[name.as_str()].iter().any(differs)
         });
-        let mut words: Vec<String> = differing.map(|(_, own)| type_word(&own.ty)).collect();
+        let mut words: Vec<String> = differing.map(|(_, own)| type_word(&own.ty)).collect_vec();
         words.dedup();
         words.insert(0, name.clone());
         words.join("_")
     };
-    plain.iter().zip(kernels).map(name).collect()
+    plain.iter().zip(kernels).map(name).collect_vec()
 }
 
 fn item(name: &str, symbols: &str, archs: &[String], kernel: Option<&Kernel>) -> String {
-    let symbols: Vec<&str> = symbols.split_whitespace().collect();
+    let symbols: Vec<&str> = symbols.split_whitespace().collect_vec();
     let bounded = kernel.is_some_and(|kernel| kernel.max_threads.is_some());
     let cluster = kernel.and_then(|kernel| kernel.cluster);
     format!(
@@ -177,7 +178,8 @@ fn write_launcher(
 ) -> fmt::Result {
     let mut scope = Scope::new(&["__SOURCE"]);
     let (mut parameters, mut addresses, mut arguments) = (String::new(), String::new(), Vec::new());
-    let names: Vec<String> = kernel.parameters.iter().map(|each| scope.claim(&each.name)).collect();
+    let names: Vec<String> =
+        kernel.parameters.iter().map(|each| scope.claim(&each.name)).collect_vec();
     let (stream, launch) = (scope.claim("stream"), scope.claim("launch"));
     for (name, parameter) in names.iter().zip(&kernel.parameters) {
         let Type::Pointer { to, constant } = &parameter.ty else {

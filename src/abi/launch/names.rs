@@ -1,6 +1,7 @@
 //! C++ names as Rust identifiers.
 
 use crate::abi::signature::{ANONYMOUS, Type};
+use crate::util::collect::CollectVec;
 
 /// Longer spellings first. `long` reads the same on every host, whatever its size.
 const SHORT_TYPES: [(&str, &str); 17] = [
@@ -52,7 +53,7 @@ fn words(name: &str) -> Vec<String> {
 pub fn snake(name: &str) -> String {
     let mut snake = String::new();
     for word in words(name) {
-        let letters: Vec<char> = word.chars().collect();
+        let letters: Vec<char> = word.chars().collect_vec();
         for (at, c) in letters.iter().enumerate() {
             let after_lower = at > 0 && letters[at - 1].is_lowercase();
             let before_lower = letters.get(at + 1).is_some_and(|next| next.is_lowercase());

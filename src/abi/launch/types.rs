@@ -7,6 +7,7 @@ use super::settings::Launchers;
 use crate::abi::identifiers::Scope;
 use crate::abi::shape::representable;
 use crate::abi::signature::{Layout, Records, Scalar, Signatures, Type};
+use crate::util::collect::CollectVec;
 
 /// What the generated modules already mean by these names.
 const PRELUDE: &str = "Module Option Result Box Vec String Clone Copy Default Into From Sized";
@@ -100,7 +101,7 @@ pub fn unqualified(name: &str) -> &str {
 /// The records that two sources define differently, and those that lead to them.
 fn ambiguous(sources: &[(&str, Signatures)]) -> BTreeSet<String> {
     let records = sources.iter().flat_map(|(_, signatures)| &signatures.records);
-    let defined: Vec<_> = records.filter(|(_, record)| record.layout.is_some()).collect();
+    let defined: Vec<_> = records.filter(|(_, record)| record.layout.is_some()).collect_vec();
     let (mut first, mut ambiguous) = (HashMap::new(), BTreeSet::new());
     loop {
         let known = ambiguous.len();

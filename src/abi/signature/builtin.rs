@@ -1,6 +1,7 @@
 //! The toolkit's own types, which the device pass names and often does not define.
 
 use super::types::{Field, Layout, Record, Scalar, Type};
+use crate::util::collect::CollectVec;
 
 /// Whether `name` is one of the toolkit's vectors or small floats.
 pub fn is_toolkit_type(name: &str) -> bool {
@@ -32,7 +33,7 @@ pub fn record(name: &str, long: u64) -> Option<Record> {
     Some(Record {
         is_union: false,
         layout: Some(Layout { size, align }),
-        fields: (0..).zip(names).map(field).collect(),
+        fields: (0..).zip(names).map(field).collect_vec(),
     })
 }
 

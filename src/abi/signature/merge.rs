@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::types::{Kernel, Signatures};
 use crate::arch::{Suffix, Target};
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::{join, truncate};
 
@@ -151,7 +152,7 @@ pub(super) fn recall(all: &mut Signatures, stored: &Signatures, built: &[Target]
         let is_new = |at: usize| remembered.same(&stored.kernels, &all.kernels[at]).is_none();
         let changed_types = compiled.named(&old.name).any(is_new);
         let same = |at: &usize| same_types(&all.kernels[*at], old);
-        let twins: Vec<usize> = compiled.named(&old.name).filter(same).collect();
+        let twins: Vec<usize> = compiled.named(&old.name).filter(same).collect_vec();
         if twins.is_empty() && !changed_types && !was_removed(&old.archs, built) {
             kept.push(old.clone());
         }
@@ -186,7 +187,7 @@ fn add_archs(archs: &mut Vec<String>, remembered: &[String], built: &[Target]) {
 
 /// Whether something that no pass has would have been in one, were it still in the source.
 fn was_removed(archs: &[String], built: &[Target]) -> bool {
-    let archs: Vec<Target> = archs.iter().filter_map(|arch| Target::parse(arch)).collect();
+    let archs: Vec<Target> = archs.iter().filter_map(|arch| Target::parse(arch)).collect_vec();
     let plain = || archs.iter().filter(|arch| arch.suffix == Suffix::Plain);
     built.iter().any(|target| {
         let between = plain().any(|arch| arch < target) && plain().any(|arch| arch > target);

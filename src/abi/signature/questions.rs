@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use crate::util::bytes::find_byte;
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 
 /// Each variable of answers begins with this and its number, in 16 bytes.
@@ -99,7 +100,7 @@ impl Answers {
     pub fn ask(&mut self, open: OpenQuestions, compiler: &dyn Compiler) -> bool {
         // The replica depends on these, so they come first.
         if !open.of_source.is_empty() {
-            let expressions = Vec::from_iter(open.of_source);
+            let expressions = open.of_source.into_iter().collect_vec();
             let values = compiler.evaluate(&expressions).into_iter().chain(std::iter::repeat(None));
             self.of_source.extend(expressions.into_iter().zip(values));
             return true;
@@ -177,7 +178,7 @@ fn values(open: &OpenQuestions, output: &[u8]) -> Option<Vec<u64>> {
     }
     let count = open.numbers.len() + open.samples.len();
     let numbers = variables.get(&0)?.get(16..16 + count * 8)?.as_chunks().0.iter();
-    let mut numbers: Vec<u64> = numbers.map(|bytes| u64::from_le_bytes(*bytes)).collect();
+    let mut numbers: Vec<u64> = numbers.map(|bytes| u64::from_le_bytes(*bytes)).collect_vec();
     for (index, number) in (1..).zip(&mut numbers[open.numbers.len()..]) {
         let sample = variables.get(&index)?.get(usize::try_from(*number).ok()?..)?;
         let at = sample.iter().position(|byte| *byte != 0)?;

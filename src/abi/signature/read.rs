@@ -16,6 +16,7 @@ use super::types::{
 };
 use crate::abi::cxx::Mentions;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 use crate::util::text::truncate;
 
@@ -67,7 +68,7 @@ pub fn read(files: &PassFiles<'_>, side: Side, compiler: &dyn Compiler) -> Resul
 /// The kernels that `lowered` defines, with nothing but their names.
 pub fn kernel_names(lowered: &str) -> Vec<Kernel> {
     let named = |symbol| Kernel { name: demangle(symbol), ..Kernel::default() };
-    Lowered::index(lowered).kernels.into_keys().map(named).collect()
+    Lowered::index(lowered).kernels.into_keys().map(named).collect_vec()
 }
 
 /// The names and values of each enum in `gpu` that `wanted` names.
@@ -79,7 +80,7 @@ pub fn enumerators(gpu: &str, wanted: &[&str]) -> HashMap<String, Vec<(String, i
     };
     let read = |tag| {
         let name = Some(demangle(tag)).filter(|name| wanted.contains(&name.as_str()))?;
-        Some((name, lowered.enumerators(tag)?.0.into_iter().map(plain).collect()))
+        Some((name, lowered.enumerators(tag)?.0.into_iter().map(plain).collect_vec()))
     };
     lowered.tags.keys().copied().filter_map(read).collect()
 }
@@ -158,7 +159,7 @@ impl<'a> Reader<'a> {
         Kernel {
             name: demangle(symbol),
             symbol: symbol.to_owned(),
-            parameters: (0..declared.len().max(layouts.len())).map(parameter).collect(),
+            parameters: (0..declared.len().max(layouts.len())).map(parameter).collect_vec(),
             max_threads: entry.and_then(|entry| entry.max_threads),
             cluster: entry.and_then(|entry| entry.cluster),
             archs: Vec::new(),

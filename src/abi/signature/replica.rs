@@ -14,6 +14,7 @@ use super::lowered::{END_PADDING, Lowered, PADDING};
 use super::questions::Questions;
 use super::types::{Layout, Scalar, Side};
 use crate::abi::cxx::Mentions;
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// Deeper than any real nesting, and too shallow to exhaust the stack.
@@ -142,7 +143,7 @@ impl<'a> Replica<'a> {
                 self.of_source("__builtin_offsetof", &format!("::{name}, {}", member.name))
             })?
         };
-        let stated_offsets: Vec<Option<u64>> = body.members.iter().map(stated_offset).collect();
+        let stated_offsets: Vec<Option<u64>> = body.members.iter().map(stated_offset).collect_vec();
         let mut members = Vec::new();
         // In the lowered C an empty struct takes no room, and a further member makes up for that.
         // On Windows no struct can hold one that ends in an array without a length.

@@ -8,6 +8,7 @@ use super::demangle::{demangle, is_temporary};
 use super::lowered::Lowered;
 use super::replica::{NO_ANSWER, NOT_UNDERSTOOD, Replica, Unknown, base_member, is_long_long};
 use super::types::{Field, Layout, Record, Records, Scalar, Side, Type};
+use crate::util::collect::CollectVec;
 
 const MAX_DEPTH: usize = 64;
 
@@ -71,7 +72,7 @@ impl<'a> Resolver<'a> {
     fn function(&mut self, at: usize, returns: Type) -> Option<Type> {
         let declared = Parser::at(self.lowered.text, at).parameters()?;
         let parameters: Vec<_> =
-            declared.iter().map(|each| Some(self.resolve(None, each)?.0)).collect();
+            declared.iter().map(|each| Some(self.resolve(None, each)?.0)).collect_vec();
         let parameters = parameters.into_iter().collect::<Option<_>>()?;
         Some(Type::Function { parameters, returns: Box::new(returns) })
     }

@@ -8,6 +8,7 @@ use super::text;
 use super::types::Signatures;
 use crate::arch::Target;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, truncate};
 
 const SECTION: &str = "section";
@@ -87,7 +88,7 @@ impl Store {
                     "`{path}` lacks `{key}`: update it for an architecture that builds that source"
                 )
             };
-            return Ok((Some(self.to_string()), self.stale.iter().map(lacking).collect()));
+            return Ok((Some(self.to_string()), self.stale.iter().map(lacking).collect_vec()));
         }
         let warnings = match (self.exists, &self.stale[..]) {
             (_, []) => Vec::new(),

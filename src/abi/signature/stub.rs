@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::demangle::demangle;
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub struct Stubs<'a> {
 impl<'a> Stubs<'a> {
     pub fn parse(text: &'a str) -> Self {
         let by_symbol: HashMap<_, _> = text.split("void __device_stub_").filter_map(stub).collect();
-        let mut symbols: Vec<&str> = by_symbol.keys().copied().collect();
+        let mut symbols: Vec<&str> = by_symbol.keys().copied().collect_vec();
         sort::all(&mut symbols);
         let mut by_plain_name = HashMap::new();
         for symbol in symbols {

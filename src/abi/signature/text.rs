@@ -16,6 +16,7 @@ use super::types::{
     Space, Symbol, Type,
 };
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, truncate};
 
 pub(super) const FORMAT: &str = "cubuild-signatures";
@@ -82,7 +83,7 @@ pub(super) fn lines(text: &str) -> Result<Vec<Line<'_>>> {
         (!line.is_empty() && !line.starts_with('#')).then_some(Line { number, keyword, rest })
     });
     match lines.next().map(|line| (line.keyword, line.rest)) {
-        Some((FORMAT, VERSION)) => Ok(lines.collect()),
+        Some((FORMAT, VERSION)) => Ok(lines.collect_vec()),
         Some((FORMAT, version)) => Err(Error::new(format!(
             "its format is version {}, and this cubuild reads version {VERSION}",
             truncate(version)
@@ -209,7 +210,7 @@ fn open(all: &mut Signatures, line: &Line<'_>) -> Option<()> {
 
 /// Reads a line about the item that `owner` began.
 fn describe(all: &mut Signatures, owner: &Line<'_>, line: &Line<'_>) -> Option<()> {
-    let words = || line.rest.split_whitespace().map(str::to_owned).collect();
+    let words = || line.rest.split_whitespace().map(str::to_owned).collect_vec();
     let kernel = all.kernels.last_mut();
     let symbol = all.symbols.last_mut();
     let record = all.records.get_mut(owner.rest);

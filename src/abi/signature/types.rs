@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::util::collect::CollectVec;
 use crate::util::text::truncate;
 
 /// Structs and unions by C++ name, such as `ns::Limbs<8>`.
@@ -278,9 +279,9 @@ impl Type {
     pub fn records(&self) -> Vec<&str> {
         match self.innermost() {
             Self::Function { parameters, returns } => {
-                parameters.iter().chain([&**returns]).flat_map(Self::records).collect()
+                parameters.iter().chain([&**returns]).flat_map(Self::records).collect_vec()
             }
-            _ => self.record().into_iter().collect(),
+            _ => self.record().into_iter().collect_vec(),
         }
     }
 }
@@ -307,7 +308,7 @@ impl Signatures {
         let sentence = |(why, names): (String, String)| {
             format!("the layout of `{}` is not known: {why}", truncate(&names))
         };
-        by_reason.into_iter().map(sentence).collect()
+        by_reason.into_iter().map(sentence).collect_vec()
     }
 
     /// Lets `change` rename each record, wherever it is named.
@@ -328,7 +329,7 @@ impl Signatures {
 
     /// Drops the records that nothing reaches.
     pub fn prune_records(&mut self) {
-        let mut wanted: Vec<&str> = self.types().flat_map(Type::records).collect();
+        let mut wanted: Vec<&str> = self.types().flat_map(Type::records).collect_vec();
         let mut reached = Records::new();
         while let Some(name) = wanted.pop() {
             if reached.contains_key(name) {
@@ -351,5 +352,5 @@ pub fn argument_offsets(layouts: impl IntoIterator<Item = Layout>) -> Vec<u64> {
         end = offset.saturating_add(layout.size);
         offset
     };
-    layouts.into_iter().map(place).collect()
+    layouts.into_iter().map(place).collect_vec()
 }

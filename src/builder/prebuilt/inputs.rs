@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::content::{digest, read};
 use super::roots::Roots;
 use crate::error::{Error, Result};
+use crate::util::collect::CollectVec;
 
 /// Those of the files that Cargo and cubuild write, and of a crate's other files.
 const OTHER_EXTENSIONS: &str = "rs toml orig lock md txt json fatbin cubin ptx signatures a lib";
@@ -30,7 +31,7 @@ pub struct Inputs {
 pub fn endings(path: &str) -> Vec<String> {
     let path = path.replace('\\', "/");
     let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
-    starts.map(|start| path[start..].to_owned()).collect()
+    starts.map(|start| path[start..].to_owned()).collect_vec()
 }
 
 /// What could be included from `folder`, apart from what builds write there.
@@ -110,7 +111,7 @@ impl Inputs {
     /// What Cargo must watch.
     pub fn paths(&self, roots: &Roots) -> Vec<PathBuf> {
         let sets = [&self.present, &self.absent, &self.folders, &self.closed];
-        locate(roots, self.read.keys().chain(sets.into_iter().flatten())).collect()
+        locate(roots, self.read.keys().chain(sets.into_iter().flatten())).collect_vec()
     }
 }
 

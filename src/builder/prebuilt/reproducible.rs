@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::nvcc::Language;
 use crate::nvcc::command_line::Arg;
 use crate::nvcc::options::{Role, Tool};
+use crate::util::collect::CollectVec;
 use crate::util::files;
 use crate::util::memo::lock;
 
@@ -52,7 +53,7 @@ fn hide_paths(job: &mut Job<'_>, roots: &Roots) {
     let maps = folders.iter().filter(|_| job.host.family != Family::Msvc);
     let maps: Vec<String> = maps
         .map(|(from, to)| format!("-fmacro-prefix-map={}{MAIN_SEPARATOR}={to}", from.display()))
-        .collect();
+        .collect_vec();
     let units = job.units.iter_mut().enumerate();
     for (index, unit) in units.filter(|(_, unit)| unit.language == Language::Cuda) {
         // Only sources that are linked together need to differ.

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::generate::names::Name;
 use crate::generate::rust::{Part, product_name};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 
 /// Prebuilt modules that are whole and current.
 #[derive(Debug)]
@@ -83,5 +84,5 @@ pub fn last_signatures(folder: &Folder, parts: &[Part]) -> Option<Vec<Option<Sig
             .parse()
             .ok()
     };
-    Some(parts.iter().map(of).collect::<Vec<_>>()).filter(|all| all.iter().any(Option::is_some))
+    Some(parts.iter().map(of).collect_vec()).filter(|all| all.iter().any(Option::is_some))
 }

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::builder::pipeline::Pipeline;
 use crate::error::Result;
 use crate::nvcc::host::{self, HostRole};
+use crate::util::collect::CollectVec;
 use crate::util::sort;
 
 #[derive(Debug)]
@@ -39,7 +40,7 @@ impl Roots {
 
     fn new(base: &Path, out_dir: Option<&Path>, folders: Vec<PathBuf>) -> Self {
         let mut named: Vec<(PathBuf, String)> =
-            out_dir.map(|out| (base.join(out), "OUT_DIR".to_owned())).into_iter().collect();
+            out_dir.map(|out| (base.join(out), "OUT_DIR".to_owned())).into_iter().collect_vec();
         for folder in folders.into_iter().filter(|folder| folder.is_absolute()) {
             let is_generated = out_dir.is_some_and(|out| folder.starts_with(out));
             if !is_generated && named.iter().all(|(known, _)| *known != folder) {

@@ -12,6 +12,7 @@ use crate::nvcc::host;
 use crate::nvcc::options::Role;
 use crate::nvcc::{Flags, Language};
 use crate::plan::Output;
+use crate::util::collect::CollectVec;
 use crate::util::text::{join, one_line, shell_word, truncate};
 
 pub fn lines(pipeline: &Pipeline<'_>, roots: &Roots) -> Result<Vec<String>> {
@@ -85,7 +86,8 @@ pub fn lines(pipeline: &Pipeline<'_>, roots: &Roots) -> Result<Vec<String>> {
     lines.extend(for_host.iter().map(|arg| format!("host-flag {}", words(arg.words, roots))));
     for ((source, name), file) in pipeline.sources.iter().zip(&request.files) {
         lines.push(format!("source {} as {}", roots.spell(&source.path), name.stem));
-        let mut own: Vec<String> = source.optional.then(|| "optional".into()).into_iter().collect();
+        let mut own: Vec<String> =
+            source.optional.then(|| "optional".into()).into_iter().collect_vec();
         own.extend(file.features.iter().map(|feature| format!("requires {feature}")));
         own.extend(file.preferred.iter().map(|feature| format!("prefers {feature}")));
         own.extend(source.defines.iter().map(|define| format!("define {define}")));
@@ -94,14 +96,14 @@ pub fn lines(pipeline: &Pipeline<'_>, roots: &Roots) -> Result<Vec<String>> {
     }
     let of_variables = environment::settings(pipeline).into_iter();
     lines.extend(of_variables.map(|(name, value)| format!("{name} {}", words(&value, roots))));
-    Ok(lines.iter().map(|line| one_line(&line.replace('\\', r"\\"))).collect())
+    Ok(lines.iter().map(|line| one_line(&line.replace('\\', r"\\"))).collect_vec())
 }
 
 fn flag_lines(flags: &Flags, roots: &Roots) -> Vec<String> {
     let args =
         flags.passed.iter().filter(|it| it.role != Role::AnyCompiler && !it.words.is_empty());
     let mut lines: Vec<String> =
-        args.map(|arg| format!("flag {}", words(&arg.words, roots))).collect();
+        args.map(|arg| format!("flag {}", words(&arg.words, roots))).collect_vec();
     lines.extend(flags.pairs.iter().map(|pair| format!("flag {pair}")));
     lines.extend(flags.keywords.iter().map(|keyword| format!("flag -arch={keyword}")));
     lines.extend((flags.language == Some(Language::Cuda)).then(|| "flag -x cu".to_owned()));
@@ -119,7 +121,7 @@ fn words(words: &[String], roots: &Roots) -> String {
 pub fn variables_in_force(pipeline: &Pipeline<'_>, roots: &Roots) -> Vec<String> {
     let variables = &pipeline.facts.variables;
     let mut names: Vec<String> =
-        environment::settings(pipeline).iter().map(|(name, _)| (*name).to_owned()).collect();
+        environment::settings(pipeline).iter().map(|(name, _)| (*name).to_owned()).collect_vec();
     names.dedup();
     for (name, words) in [
         ("NVCC_PREPEND_FLAGS", &variables.prepend_flags),

@@ -18,6 +18,7 @@ use crate::nvcc::dryrun::Phase;
 use crate::nvcc::host::{self, HostRole};
 use crate::nvcc::options::Role;
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
 use crate::util::sort;
 
@@ -97,7 +98,7 @@ fn survey(
     for path in users.iter().map(Path::new) {
         texts.push((path, read(&base.join(path))?));
     }
-    let flags: Vec<String> = job.units.iter().flat_map(|unit| unit.all_host_flags()).collect();
+    let flags: Vec<String> = job.units.iter().flat_map(|unit| unit.all_host_flags()).collect_vec();
     let defines = job.units.iter().flat_map(|unit| unit.defines.clone());
     let defines = defines.chain(host::values(&flags, HostRole::Macro));
     let defines: String = defines.map(|define| format!("#define {define}\n")).collect();
@@ -116,7 +117,7 @@ fn survey(
             .chain(further)
             .filter(|it| !is_system(it))
             .map(PathBuf::from)
-            .collect(),
+            .collect_vec(),
         digests: BTreeMap::new(),
         inputs: Inputs::default(),
     };
@@ -125,7 +126,7 @@ fn survey(
         lookups.inputs.read.insert(roots.spell(path), digest(text));
     }
 
-    let watched = lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect();
+    let watched = lock(job.watched).iter().filter(|it| is_system(it)).cloned().collect_vec();
     let system = SystemHeaders::new(watched);
     let all_read: HashSet<String> = users.iter().flat_map(|path| endings(path)).collect();
     let folder_of = |path: &Path| path.parent().unwrap_or(path).to_owned();
@@ -135,7 +136,7 @@ fn survey(
         let (includes, probed) = (Includes::scan(text), names_outside_includes(text));
         // cl.exe also looks beside every file that is still open.
         let beside: Vec<PathBuf> = match is_msvc {
-            true => texts.iter().map(|(path, _)| folder_of(path)).collect(),
+            true => texts.iter().map(|(path, _)| folder_of(path)).collect_vec(),
             false => vec![folder_of(path)],
         };
         let skips_own = contains(text, b"include_next");
@@ -214,7 +215,7 @@ fn names_outside_includes(text: &[u8]) -> Vec<String> {
         directive.is_some_and(|directive| directive.trim_ascii_start().starts_with(b"include"))
     };
     let lines = text.split_inclusive(|byte| *byte == b'\n').filter(|line| !is_include(line));
-    let Includes { quoted, bracketed, .. } = Includes::scan(&lines.collect::<Vec<_>>().concat());
+    let Includes { quoted, bracketed, .. } = Includes::scan(&lines.collect_vec().concat());
     [quoted, bracketed].concat()
 }
 
@@ -224,7 +225,7 @@ fn far_paths(text: &[u8]) -> Vec<String> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c));
     let is_far =
         |word: &&str| word.starts_with("../") || word.starts_with('/') && word.contains('.');
-    words.filter(is_far).map(str::to_owned).collect()
+    words.filter(is_far).map(str::to_owned).collect_vec()
 }
 
 struct Lookups<'a> {

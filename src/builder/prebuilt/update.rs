@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::generate::rust::Part;
 use crate::plan::{Images, Plan};
 use crate::util::bytes::contains;
+use crate::util::collect::CollectVec;
 use crate::util::text::join;
 
 /// What is to be done with the modules that are compiled.
@@ -95,7 +96,7 @@ impl Fresh {
         let mut causes: Vec<String> = settings::variables_in_force(pipeline, roots)
             .iter()
             .map(|name| format!("serve only builds that have the same {name}"))
-            .collect();
+            .collect_vec();
         let named =
             self.record.settings.iter().find(|line| line.contains(&*base.to_string_lossy()));
         causes.extend(named.map(|line| format!("serve only this checkout, which `{line}` names")));
@@ -120,7 +121,7 @@ impl Fresh {
         let note =
             format!("note: `{}` now holds {images}, in {kilobytes} kB", roots.show(&folder.path));
         let warnings = causes.iter().map(|cause| format!("the prebuilt modules {cause}"));
-        Ok([note].into_iter().chain(warnings).collect())
+        Ok([note].into_iter().chain(warnings).collect_vec())
     }
 
     /// Fails unless `shipped` has the same bytes, and admits to all that they were made from.
