@@ -93,8 +93,8 @@ fn a_header_that_pragma_once_passed_over_still_counts() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_second_checkout_shares_all_that_does_not_name_the_first() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_second_checkout_shares_all_that_does_not_name_the_first() {
     for (source, options, is_shared) in [
         (KERNEL, "", true),
         (KERNEL, "--emit lib", true),

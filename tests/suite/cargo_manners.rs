@@ -8,8 +8,8 @@ use crate::support::{Project, REPOSITORY, Sandbox};
 const KERNEL: &str = "__global__ void fill(int *x) { *x = 1; }";
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_failed_script_shows_only_its_error_and_runs_again() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_failed_script_shows_only_its_error_and_runs_again() {
     let project = Project::new("manners-failed", r#"cubuild::Build::new().file("a.cu").ptx("k");"#);
     project.write("a.cu", KERNEL);
     project.cargo("check").ok();
@@ -58,8 +58,8 @@ fn compile_commands_keeps_what_it_did_not_write() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_crate_with_compile_commands_can_be_packaged() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_crate_with_compile_commands_can_be_packaged() {
     let build =
         r#"cubuild::Build::new().file("a.cu").compile_commands("compile_commands.json").ptx("k");"#;
     let project = Project::new("manners-package", build);

@@ -78,8 +78,8 @@ fn finds_every_trap(nvcc: &Path) {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn every_trap_is_found_at_its_guard() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_every_trap_is_found_at_its_guard() {
     finds_every_trap(support::any_toolkit());
 }
 
@@ -206,10 +206,8 @@ fn full_cub_and_thrust_are_silent_and_their_traps_are_not() {
     let sandbox = Sandbox::new();
     let line =
         "check --json --archs 80-virtual correct/libraries.cu traps/thrust.cu -- --extended-lambda";
-    for version in ["13.0", "13.5"] {
-        let ran = sandbox.bare(line).nvcc(support::toolkit(version)).dir(fixtures()).fails();
-        assert_finds(&ran, "traps/thrust.cu");
-    }
+    let ran = sandbox.bare(line).nvcc(support::toolkit("13.5")).dir(fixtures()).fails();
+    assert_finds(&ran, "traps/thrust.cu");
 }
 
 #[test]

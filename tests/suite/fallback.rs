@@ -54,8 +54,8 @@ fn with_steps_off_the_host_api_and_the_check_stay() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn doctor_notices_a_toolkit_whose_dry_run_hides_something() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_doctor_notices_a_toolkit_whose_dry_run_hides_something() {
     let sandbox = Sandbox::new();
     let hides = r#"case "$*" in *--dryrun*) ;; *-fatbin*) set -- "$@" -Xptxas -O0;; esac"#;
     let doctor = || sandbox.bare("doctor --gpu none --archs 80").nvcc(wrapped(&sandbox, hides, ""));

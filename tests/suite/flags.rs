@@ -113,8 +113,8 @@ fn files_of_flags_are_read_each_time() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_distributions_flags_give_a_library_that_any_linker_takes() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_distributions_flags_give_a_library_that_any_linker_takes() {
     let sandbox = Sandbox::new();
     let source = |name: &str, body: &str| {
         format!(

@@ -67,8 +67,8 @@ fn what_cannot_be_fetched_names_the_way_out() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_variable_names_a_local_copy_and_cargo_follows_it() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_variable_names_a_local_copy_and_cargo_follows_it() {
     let project = Project::new(
         "git-copy",
         r#"

@@ -40,8 +40,8 @@ fn failing_ptxas(sandbox: &Sandbox, failure: &str) -> std::path::PathBuf {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_later_architecture_is_found_in_both_modes() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_later_architecture_is_found_in_both_modes() {
     for steps in ["on", "off"] {
         let sandbox = with_source(REDUCE);
         let compile =
@@ -54,8 +54,8 @@ fn a_later_architecture_is_found_in_both_modes() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn the_first_architecture_that_compiles_is_found_beyond_the_list() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_the_first_architecture_that_compiles_is_found_beyond_the_list() {
     let kernel = |test: &str| format!("#if defined(__CUDA_ARCH__) && {test}\n#error no\n#endif\n");
     for (test, expected) in
         [("__CUDA_ARCH__ < 890", "89"), ("!defined(__CUDA_ARCH_FEAT_SM90_ALL)", "90a")]
@@ -75,8 +75,8 @@ fn the_first_architecture_that_compiles_is_found_beyond_the_list() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_plain_mistake_gets_no_hint_and_few_trials() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_plain_mistake_gets_no_hint_and_few_trials() {
     let sandbox = with_source("__global__ void k() { mistake; }\n");
     let counting = format!(
         "case \"$*\" in *--dryrun*--keep*) echo >>jobs;; esac\nexec {:?} \"$@\"",

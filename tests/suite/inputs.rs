@@ -27,8 +27,8 @@ fn device_library(sandbox: &Sandbox, path: &str, value: u32) {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_device_library_in_any_spelling() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_device_library_in_any_spelling() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "a.cu",
@@ -111,8 +111,8 @@ fn a_file_that_a_tools_own_flag_names() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_header_that_appears_in_a_folder_of_a_flag_or_a_variable() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_header_that_appears_in_a_folder_of_a_flag_or_a_variable() {
     let sandbox = Sandbox::new();
     sandbox.write("a.cu", "#include <v.h>\n__device__ int v = V;").write("last/v.h", "#define V 1");
     for steps in MODES {
@@ -131,8 +131,8 @@ fn a_header_that_appears_in_a_folder_of_a_flag_or_a_variable() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn cargo_sees_probed_headers_embedded_files_and_files_of_flags() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_cargo_sees_probed_headers_embedded_files_and_files_of_flags() {
     let build =
         r#"cubuild::Build::new().file("k/a.c").flag("-optf data/flags.txt").static_lib("k");"#;
     let project = Project::new("inputs", build);
@@ -208,8 +208,8 @@ fn full_what_clangs_assembler_reads() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn an_odd_path_keeps_its_name_in_single_call_mode() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_an_odd_path_keeps_its_name_in_single_call_mode() {
     let sandbox = Sandbox::new();
     for path in ["k d/a b.cu", "k$d/a,b.cu"] {
         sandbox.write(path, "#warning here\nconst char *file = __FILE__;");

@@ -25,8 +25,8 @@ pub fn run_entry(sandbox: &Sandbox) -> Ran {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn two_definitions_are_named_and_legal_repeats_are_not() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_two_definitions_are_named_and_legal_repeats_are_not() {
     let sandbox = Sandbox::new();
     let legal = "inline int one() { static int n = 1; return n; }\nstatic int own() { return 6; }\n\
                  template <class T> T same(T x) { return x; }\n";
@@ -51,8 +51,8 @@ fn two_definitions_are_named_and_legal_repeats_are_not() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn an_extern_device_variable_needs_rdc() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_an_extern_device_variable_needs_rdc() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "user.cu",
@@ -87,8 +87,8 @@ fn full_host_code_reaches_a_device_variable_once_the_hint_is_followed() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_kernel_template_of_another_source_links_once_the_hint_is_followed() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_kernel_template_of_another_source_links_once_the_hint_is_followed() {
     let sandbox = Sandbox::new();
     let head = "template <class T> __global__ void fill(T *p, T v)";
     sandbox.write(

@@ -61,8 +61,8 @@ fn built_sources() -> Vec<String> {
 
 /// The examples that are no excerpts are build scripts, or their bodies.
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn every_rust_example_builds_and_links() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_every_rust_example_builds_and_links() {
     let sources = built_sources();
     let mut own = examples("rust");
     own.retain(|example| !is_excerpt(example, &sources));

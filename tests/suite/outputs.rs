@@ -16,7 +16,9 @@ fn modules_and_their_rust() {
         let mut build = Build::new();
         build.files(["a/kernel.cu", "b/kernel.cu", "./a/kernel.cu"]).source(Source::new("hopper.cu").requires("wgmma").optional());
         build.source(Source::new("a/kernel.cu").name("type").define("UNUSED", None));
-        assert_eq!(build.fatbin("fat").plan().map(|plan| plan.origin().to_owned()), build.plan().ok().map(|plan| plan.origin().to_owned()));
+        let (built, plan) = (build.fatbin("fat"), build.plan().unwrap());
+        assert_eq!(plan.has_toolkit(), std::env::var_os("DOCS_RS").is_none());
+        assert_eq!(built.plan().map(|plan| plan.origin()), plan.has_toolkit().then(|| plan.origin()));
         build.cubin("machine");
         build.ptx("text");"#,
     );
@@ -273,8 +275,8 @@ fn full_a_toolkit_library_links_once_the_hint_is_followed() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn two_crates_with_cuda_share_headers_and_one_program() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_two_crates_with_cuda_share_headers_and_one_program() {
     let project = Project::new(
         "two-crates",
         r#"

@@ -85,8 +85,8 @@ fn run_paths(project: &Project, program: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_whole_archive_an_external_library_and_no_rpath() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_whole_archive_an_external_library_and_no_rpath() {
     let script = |settings: &str| {
         format!(r#"cubuild::Build::new().file("k/*.cpp").link("nccl"){settings}.static_lib("k");"#)
     };

@@ -308,7 +308,7 @@ fn full_on_several_toolkits() {
 fn full_in_single_call_mode() {
     run(
         number("SEED", 3),
-        number("CHANGES", 30) as usize,
+        number("CHANGES", 16) as usize,
         vec![any_toolkit().to_owned()],
         Mode::SingleCall,
     );

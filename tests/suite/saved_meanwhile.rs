@@ -47,8 +47,8 @@ fn assert_every_image_stores(sandbox: &Sandbox, value: u32) {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_save_after_any_pass_reaches_every_source_and_architecture() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_save_after_any_pass_reaches_every_source_and_architecture() {
     let runs = runs_of(&with_editor(), COMPILE);
     assert!(runs >= 4);
     for run in 1..=runs {
@@ -170,8 +170,8 @@ fn what_the_check_read_after_a_save_is_not_kept_for_the_older_text() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_folder_with_old_time_stamps_that_is_put_in_place_counts_as_a_save() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_folder_with_old_time_stamps_that_is_put_in_place_counts_as_a_save() {
     let line = COMPILE.replace("-Iinclude", "-Iover -Ilink -Ideep");
     for edit in [
         "mv include old; mv new include",
@@ -205,8 +205,8 @@ fn so_does_a_new_file_that_is_only_asked_after() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_header_that_is_broken_or_away_when_it_is_first_read_gives_no_error() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_header_that_is_broken_or_away_when_it_is_first_read_gives_no_error() {
     for edit in ["echo '#ifndef HALF' > include/inner.h", "rm include/inner.h"] {
         for is_whole in [false, true] {
             let sandbox = with_editor();

@@ -85,8 +85,8 @@ fn with_memory_to_spare_every_job_runs() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn the_caps_hold_across_builds_and_history_spares_restarts() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_the_caps_hold_across_builds_and_history_spares_restarts() {
     let lab = Lab::new(HOLD_100_MIB);
     together(["a", "b"].map(|folder| lab.compile(folder, 2, 0).env("CUBUILD_JOBS", "1")));
     assert_eq!(lab.starts_and_overlap(), (4, 1));
@@ -162,8 +162,8 @@ fn a_killed_step_runs_once_more_and_alone() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn builds_that_start_together_run_each_step_once() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_builds_that_start_together_run_each_step_once() {
     let lab = Lab::new("sleep 0.2");
     let compile = |folder: &str, out: &str| {
         for name in ["a", "b"] {
@@ -215,8 +215,8 @@ fn wrappers_under_make_are_one_build_and_share_the_cap() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn fast_builds_are_nvccs_and_say_what_they_are() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_fast_builds_are_nvccs_and_say_what_they_are() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "k.cu",

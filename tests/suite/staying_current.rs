@@ -46,8 +46,8 @@ fn path_with(folder: &Path) -> String {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn files_lists_and_flags() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_files_lists_and_flags() {
     let project = project("current-files");
     let run = || project.cargo("run");
     run().ok().says(" 1000;");
@@ -226,8 +226,8 @@ fn relink(project: &Project, link: &str, target: impl AsRef<Path>) {
 
 /// Every target is older than the first build.
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_link_that_is_pointed_at_an_older_file_or_folder() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_link_that_is_pointed_at_an_older_file_or_folder() {
     let project = project("current-links");
     for value in [1001, 1002, 1003, 1004] {
         project.write(format!("../versions/{value}/x.h"), format!("#define VALUE {value}\n"));
@@ -250,8 +250,8 @@ fn a_link_that_is_pointed_at_an_older_file_or_folder() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn an_unrelated_program_reruns_nothing_and_an_upgrade_with_old_time_stamps_does() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_an_unrelated_program_reruns_nothing_and_an_upgrade_with_old_time_stamps_does() {
     let project = project("current-programs");
     // A gcc whose private folder is the test's, and which takes a flag from there.
     let private = project.path("../gcc/target/12/cc1plus");

@@ -16,6 +16,11 @@ pub fn run(all: bool) -> Result {
 
     let mut tests = setup
         .cargo_for_one_arch(&format!("{everything} --lib --bins --tests -- --include-ignored"));
+    // Many tests wait, for Cargo's lock or for a download.
+    let threads = std::thread::available_parallelism()?.get() + 2;
+    if std::env::var_os("RUST_TEST_THREADS").is_none() {
+        tests.env("RUST_TEST_THREADS", threads.to_string());
+    }
     if all {
         tests.env("SNARKJS", crate::prover::snarkjs()?);
         tests.env("GROTH16_NGINX", crate::prover::nginx()?);

@@ -12,8 +12,8 @@ const MODULES: &str = r#"
     pub mod b { include!(concat!(env!("OUT_DIR"), "/b.rs")); }"#;
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_wrong_argument_list_does_not_compile() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_wrong_argument_list_does_not_compile() {
     let project = with_bindings("launch-refuses", BOTH);
     project
         .write("k.cu", "__global__ void k(int n, float a, const float* x, float* y, void* any) {}");

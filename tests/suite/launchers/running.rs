@@ -27,8 +27,8 @@ fn arguments_arrive_and_limits_are_named_under_both_bindings() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn one_program_with_a_bfloat16_kernel_compiles_for_every_list() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_one_program_with_a_bfloat16_kernel_compiles_for_every_list() {
     let project = checks("launch-lists");
     let build = |list| {
         cargo(&project, "build").env("CUBUILD_ARCHS", list).ok().never_says("warning: launch-").code

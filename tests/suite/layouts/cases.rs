@@ -97,8 +97,8 @@ fn check(source: &str, host_flags: &str) -> Ran {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn the_check_says_what_it_cannot_compare() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_the_check_says_what_it_cannot_compare() {
     let source = "struct S { long double scale; int n; };\n\
         typedef long __attribute__((aligned(4))) Low; struct L { char c; Low n; };\n\
         typedef int __attribute__((aligned(16))) High; template <class T> struct W { char c; T n; };\n\
@@ -112,8 +112,8 @@ fn the_check_says_what_it_cannot_compare() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn mismatches_are_found_beside_odd_types_and_in_variable_templates() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_mismatches_are_found_beside_odd_types_and_in_variable_templates() {
     let source = "struct Z { _Complex float z;\n#ifdef __CUDA_ARCH__\n  int extra;\n#endif\n  int n; };\n\
         __global__ void k(Z *s, int *o) { *o = s->n; }\nvoid go(int *o) { k<<<1, 1>>>(0, o); }\n\
         template <class T> __constant__ T coeff;\nextern \"C\" int upload(int *p) {\n\
@@ -125,8 +125,8 @@ fn mismatches_are_found_beside_odd_types_and_in_variable_templates() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn an_allow_covers_its_own_guard_alone() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_an_allow_covers_its_own_guard_alone() {
     let allowed = "// cubuild: allow(layout) meant\n#ifdef __CUDA_ARCH__\n";
     let source = format!(
         "{allowed}#pragma pack(push, 1)\n#endif\nstruct S {{ char c; int n; }};\n\
@@ -210,8 +210,8 @@ fn full_the_host_compiler_confirms_what_the_front_end_may_have_wrong() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn the_host_compilers_flags_count() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_the_host_compilers_flags_count() {
     let source = "enum Mode { A, B };\nstruct Job { Mode mode; char tag; };\n\
         __global__ void k(Job *j, int *o) { *o = j->tag; }\nextern \"C\" int size(Job *j) { return sizeof *j; }\n";
     let ran = check(source, "-fshort-enums");

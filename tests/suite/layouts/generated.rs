@@ -204,8 +204,8 @@ fn faults_in_batches(nvcc: &Path, seeds: std::ops::Range<u64>, count: usize) -> 
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn random_structs_have_the_compilers_layout() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_random_structs_have_the_compilers_layout() {
     let faults = faults_in_batches(support::any_toolkit(), 0..1, 120);
     assert!(faults.is_empty(), "{faults}");
 }

@@ -13,8 +13,8 @@ fn with_settings(sandbox: &Sandbox, settings: &str) -> crate::support::Run {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_pattern_allows_one_kind_in_the_files_that_it_names() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_pattern_allows_one_kind_in_the_files_that_it_names() {
     let sandbox = Sandbox::new();
     let source =
         "#include \"vendor/args.h\"\n__global__ void k(Args a, int *out) { *out = a.n; }\n";
@@ -28,8 +28,8 @@ fn a_pattern_allows_one_kind_in_the_files_that_it_names() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn work_that_nobody_asked_for_is_not_done() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_work_that_nobody_asked_for_is_not_done() {
     let sandbox = Sandbox::new();
     sandbox
         .write("a.cu", "extern \"C\" int one() { return 1; }")

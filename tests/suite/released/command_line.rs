@@ -118,8 +118,8 @@ fn json_keys_stay() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn json_keys_of_the_commands_that_need_a_toolkit_stay() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_json_keys_of_the_commands_that_need_a_toolkit_stay() {
     let sandbox = sandbox();
     let lines = [
         "compile kernels/mismatch.cu --emit ptx --archs 80 -o out",

@@ -64,8 +64,8 @@ fn a_skipped_build_has_every_name_from_the_stored_signatures() {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn a_build_has_every_name_file_and_variable() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_build_has_every_name_file_and_variable() {
     let sandbox = sandbox();
     let stored = sandbox.text("signatures.txt");
     let ran = script(&sandbox).nvcc(any_toolkit()).ok();

@@ -35,8 +35,8 @@ fn compare(sandbox: &Sandbox, nvcc: &std::path::Path, lines: &[(&str, &str)]) {
 }
 
 #[test]
-#[ignore = "needs a CUDA toolkit: cargo xtask test"]
-fn an_object_and_its_dependency_file_are_nvccs() {
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_an_object_and_its_dependency_file_are_nvccs() {
     let (sandbox, line) = (sandbox(), "-c -arch=sm_80 -MD -MP -MT all -MF rule -o out.o");
     compare(&sandbox, any_toolkit(), &[(line, "out.o")]);
     let rule = sandbox.text("rule");
