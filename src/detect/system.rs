@@ -117,7 +117,7 @@ impl Machine for System {
             let fits =
                 |it: &PathBuf| is_plain_path(it) && it.as_os_str().len() < 100 && it.is_dir();
             let fit = all.into_iter().flatten().find(fits).unwrap_or(usual);
-            fit.components().collect_vec()
+            fit.components().collect()
         }
         #[cfg(not(windows))]
         {
