@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cubuild::{Build, Check};
+use cubuild::{Build, Source};
 
 fn main() {
     let folder = |variable| {
@@ -11,11 +11,9 @@ fn main() {
     let sppark = folder("DEP_SPPARK_ROOT");
     Build::new()
         .files(["shims/bls12_381.cu", "shims/bn254.cu", "shims/ntt.cu"])
-        .file(sppark.join("util/all_gpus.cpp"))
+        .source(Source::new(sppark.join("util/all_gpus.cpp")).define("__NVCC__", None))
         .include(&sppark)
         .include(folder("DEP_BLST_C_SRC"))
         .host_flag("-O3")
-        // sppark gives its fields other types on the host than on the device, by design.
-        .check(Check::Off)
         .static_lib("shims");
 }
