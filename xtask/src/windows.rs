@@ -147,7 +147,10 @@ fn install_toolkit(wine: &Wine, folder: &Path, command: &Path) -> Result {
         .env("PYTHONPATH", r"C:\Python\lib\python3.11\site-packages")
         .env("PIP_NO_INDEX", "1")
         .env("PIP_FIND_LINKS", format!("Z:{}", wheels.display()));
-    shell::run(&mut install)?;
+    // Python does not start under Wine if its output is a file of Linux's, such as a log.
+    let installed = install.output().context("cannot run wine")?;
+    let said = String::from_utf8_lossy(&installed.stderr);
+    ensure!(installed.status.success(), "`cubuild.exe toolkit install` failed:\n{said}");
     fs::create_dir_all(root.parent().unwrap_or(&root))?;
     shell::run(Command::new("cp").arg("-al").arg(drive.join(HOME).join("toolkits/13.0")).arg(root))
 }
