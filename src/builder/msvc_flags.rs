@@ -2,6 +2,7 @@
 
 use crate::detect::Facts;
 use crate::error::{Error, Result};
+use crate::util::words;
 
 /// Refuses those among `flags`, and in the variables that cl.exe reads itself.
 pub fn check(flags: &[String], facts: &Facts) -> Result<()> {
@@ -9,8 +10,8 @@ pub fn check(flags: &[String], facts: &Facts) -> Result<()> {
         check_one(flag, facts.cargo.static_crt)?;
     }
     for variable in facts.variables.compiler_env.iter().filter(|it| it.is_of_cl()) {
-        for flag in variable.value.split_whitespace() {
-            check_one(flag, facts.cargo.static_crt)
+        for flag in words::split_typed(&variable.value, true).unwrap_or_default() {
+            check_one(&flag, facts.cargo.static_crt)
                 .map_err(|error| error.detail("asked for by", variable))?;
         }
     }

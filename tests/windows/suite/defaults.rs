@@ -36,6 +36,7 @@ fn every_object_has_the_c_runtime_of_rust() {
     for (variable, flag) in [("CXXFLAGS", "/MDd"), ("CXXFLAGS", "/J"), ("CL", "/Gv")] {
         drive.script().env(variable, flag).fails().says(&format!("the flag `{flag}`"));
     }
+    drive.script().env("CL", r#"/W3 "/J""#).fails().says("the flag `/J`");
 }
 
 #[test]
