@@ -21,7 +21,8 @@ const UPDATE: &str =
 pub(super) enum Choice {
     Compile(Plan, Option<Duty>),
     Reuse(Plan, Box<Current>),
-    Skip,
+    /// With the cause, as the Rust module's `SKIPPED` gives it.
+    Skip(String),
 }
 
 /// What the variables ask of a crate with prebuilt modules.
@@ -48,12 +49,22 @@ pub(super) fn choose(
                 format!("{variable} keeps the prebuilt modules of `{name}` from being verified");
             return Err(Error::new(message).hint(format!("unset {variable} or CUBUILD_PREBUILT")));
         }
-        return Ok(Choice::Skip);
+        return Ok(Choice::Skip(variable.to_owned()));
     }
     units::check_sources(pipeline)?;
-    let Some(folder) = folder.filter(|_| mode != Mode::Off) else {
-        return from_source(pipeline, name, None, directives);
-    };
+    match folder.filter(|_| mode != Mode::Off) {
+        Some(folder) => with_prebuilt(pipeline, name, folder, mode, directives),
+        None => from_source(pipeline, name, None, directives),
+    }
+}
+
+fn with_prebuilt(
+    pipeline: &mut Pipeline<'_>,
+    name: &str,
+    folder: Folder,
+    mode: Mode,
+    directives: &mut Directives,
+) -> Result<Choice> {
     pipeline.compiler_flags = compiler_flags(&System, &mut pipeline.facts)?;
     if mode == Mode::Update {
         let plan = plan_update(pipeline, directives)?;
@@ -86,7 +97,7 @@ pub(super) fn choose(
                 from_source(pipeline, name, Some(unusable(cause).hint(UPDATE)), directives)?;
             // Cargo sees a missing folder arrive only if it reruns the script every time.
             let may_arrive = !folder.path.exists() && packaged::root_of(&folder.path).is_none();
-            if may_arrive && matches!(choice, Choice::Skip) {
+            if may_arrive && matches!(choice, Choice::Skip(_)) {
                 directives.extend(vec![format!("rerun-if-changed={}", folder.path.display())]);
             }
             return Ok(choice);
@@ -162,9 +173,8 @@ fn from_source(
         (_, cause) if skips => {
             directives.warn(&format!("note: no CUDA toolkit was found, so `{name}` holds no code"));
             // Cargo hides a dependency's notes, so the program has to give the cause.
-            let with_cause = |cause: Error| &*format!("{NO_TOOLKIT}: {}", cause.message()).leak();
-            pipeline.facts.variables.skip = Some(cause.map_or(NO_TOOLKIT, with_cause));
-            return Ok(Choice::Skip);
+            let with_cause = |cause: Error| format!("{NO_TOOLKIT}: {}", cause.message());
+            return Ok(Choice::Skip(cause.map_or(NO_TOOLKIT.to_owned(), with_cause)));
         }
         (Err(error), Some(cause)) if lacks_toolkit => {
             let both = cause.detail("and", "no CUDA toolkit was found to compile the sources");

@@ -129,7 +129,7 @@ fn run(
     directives.declare_cfg(cfg_words(&pipeline, name, None).iter().map(String::as_str));
     let mut linked = None;
     let (plan, produced) = match choice::choose(&mut pipeline, name, directives)? {
-        Choice::Skip => (None, publish::publish_skipped(&pipeline, name, to)?),
+        Choice::Skip(cause) => (None, publish::publish_skipped(&pipeline, name, &cause, to)?),
         Choice::Reuse(plan, shipped) => {
             let produced = publish::publish_prebuilt(&pipeline, &plan, &shipped, name, to)?;
             (Some(plan), produced)

@@ -187,9 +187,10 @@ pub(super) fn publish_prebuilt(
 pub(super) fn publish_skipped(
     pipeline: &Pipeline<'_>,
     name: &str,
+    cause: &str,
     to: &Destination,
 ) -> Result<Produced> {
-    let mut module = rust_module(pipeline, name, None, to);
+    let mut module = RustModule { skipped: Some(cause), ..rust_module(pipeline, name, None, to) };
     let mut produced = Produced { watched: export_headers(pipeline, to)?, ..Produced::default() };
     let folder = Folder::of(pipeline, name)?.filter(|_| pipeline.settings.signatures.is_none());
     let known = folder.and_then(|folder| prebuilt::last_signatures(&folder, &module.parts));
@@ -239,7 +240,7 @@ fn rust_module<'b>(
         folder: to.products.clone(),
         toolkit: plan.map(|plan| plan.cuda_version().to_string()).unwrap_or_default(),
         origin: plan.map_or("", Plan::origin),
-        skipped: pipeline.facts.variables.skip.filter(|_| plan.is_none()),
+        skipped: None,
         pairs: plan.map(|plan| plan.0.gencodes()).unwrap_or_default(),
         constants: &pipeline.settings.constants,
         parts,
