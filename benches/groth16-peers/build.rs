@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cubuild::{Build, Source};
+use cubuild::Build;
 
 fn main() {
     let folder = |variable| {
@@ -11,7 +11,7 @@ fn main() {
     let sppark = folder("DEP_SPPARK_ROOT");
     Build::new()
         .files(["shims/bls12_381.cu", "shims/bn254.cu", "shims/ntt.cu"])
-        .source(Source::new(sppark.join("util/all_gpus.cpp")).define("__NVCC__", None))
+        .file(sppark.join("util/all_gpus.cpp"))
         .include(&sppark)
         .include(folder("DEP_BLST_C_SRC"))
         .host_flag("-O3")

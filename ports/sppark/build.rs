@@ -4,6 +4,6 @@ fn main() {
     cubuild::Build::new()
         .cuda(">=11.4")
         .include("sppark")
-        .source(cubuild::Source::new("sppark/util/all_gpus.cpp").define("__NVCC__", None))
+        .file("sppark/util/all_gpus.cpp")
         .static_lib("sppark_cuda");
 }

@@ -15,6 +15,7 @@ mod driver_stub;
 mod front_end;
 mod header_search;
 mod host_inputs;
+mod host_source;
 mod inputs;
 mod job;
 mod meter;

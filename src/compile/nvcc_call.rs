@@ -3,7 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::recipe::NVCC_MACROS;
 use super::workdir::Workdir;
 use super::{assembler, command, msvc, msvc_headers};
 use crate::error::Result;
@@ -172,7 +171,10 @@ impl<'a> Call<'a> {
     /// A link to `path` with a name that nvcc can handle.
     fn alias(&mut self, path: &Path, name: &str) -> Result<String> {
         let link = self.dir.folder.join(name);
-        files::link(&self.dir.context.job.checkout().join(path), &link)?;
+        // A second call for this source finds the first one's.
+        if link.symlink_metadata().is_err() {
+            files::link(&self.dir.context.job.checkout().join(path), &link)?;
+        }
         self.aliases.push((link.clone(), path.to_owned()));
         Ok(link.to_string_lossy().into_owned())
     }
@@ -189,9 +191,7 @@ impl<'a> Call<'a> {
             format!("#define {name} {value} /**/\n")
         };
         let mut text: String = odd.iter().map(line).collect();
-        if !unit.language.is_device() {
-            text.extend(NVCC_MACROS.map(|name| format!("#undef {name}\n")));
-        }
+        text.extend(self.dir.hidden_macros().iter().map(|name| format!("#undef {name}\n")));
         if !text.is_empty() {
             let header = self.dir.folder.join("defines.h");
             files::write(&header, text)?;

@@ -25,10 +25,6 @@ pub const INCLUDES: &str = "-I/@cubuild-includes";
 pub const DEFINES: &str = "CUBUILD_DEFINES_GO_HERE";
 pub const HOST_FLAGS: &str = "-DCUBUILD_HOST_FLAGS_GO_HERE";
 
-/// nvcc's macros that make headers take the host compiler for nvcc.
-pub const NVCC_MACROS: [&str; 3] =
-    ["__NVCC__", "__NVCC_DIAG_PRAGMA_SUPPORT__", "__CUDACC_DEVICE_ATOMIC_BUILTINS__"];
-
 /// How a source is built.
 #[derive(Clone, Debug)]
 pub struct Recipe {
@@ -122,7 +118,7 @@ fn fit(text: &str, job: &Job<'_>, unit: &Unit) -> Result<Result<Dryrun, String>>
     let fitted = match unit.language {
         Language::Cuda if job.wrapped.is_some() => add_included_inputs(&mut dryrun),
         Language::Cuda => fit_cuda(&mut dryrun, job, unit)?,
-        _ => fit_host_source(&mut dryrun, job),
+        _ => fit_host_source(&mut dryrun),
     };
     let located = fitted.and_then(|()| locate_programs(&mut dryrun, job));
     Ok(located.map(|()| dryrun).ok_or_else(|| "a step is missing".to_owned()))
@@ -294,12 +290,8 @@ fn list_own_arch_alone(step: &mut Step) {
 
 /// C and C++ get a preprocessing step too, which shows the headers that they read. The compile
 /// still reads the source itself: without its comments and macros, it would draw other warnings.
-fn fit_host_source(dryrun: &mut Dryrun, job: &Job<'_>) -> Option<()> {
+fn fit_host_source(dryrun: &mut Dryrun) -> Option<()> {
     let [compile] = dryrun.steps.as_mut_slice() else { return None };
-    compile.args.retain(|arg| {
-        let name = arg.strip_prefix("-D").and_then(|define| define.split('=').next());
-        job.wrapped.is_some() || !name.is_some_and(|name| NVCC_MACROS.contains(&name))
-    });
     let mut preprocess = Step { phase: Phase::Preprocess(None), ..compile.clone() };
     *preprocess.args.iter_mut().find(|arg| *arg == "-c")? = "-E".to_owned();
     preprocess.rename(intermediates::OBJECT, intermediates::HOST_PASS);

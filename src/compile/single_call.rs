@@ -91,7 +91,9 @@ fn causes(dir: &Workdir<'_>, host_setup: Digest) -> Vec<Cause> {
         ),
         ("a setting", digest_of([format!("{unit:?} {settings:?}")]).to_string()),
     ];
-    let causes = causes.into_iter().map(|(name, text)| (name.to_owned(), text));
+    let macros = ("the lack of nvcc's macros", dir.hidden_macros().join(" "));
+    let causes = causes.into_iter().chain((!unit.language.is_device()).then_some(macros));
+    let causes = causes.map(|(name, text)| (name.to_owned(), text));
     causes.chain(dir.inputs.named_by_host_flags()).collect_vec()
 }
 

@@ -8,7 +8,7 @@ use super::compilation::Compilation;
 use super::job::Job;
 use super::observer::Observer;
 use super::schedule::{self, Turn};
-use super::{front_end, nvcc_call, single_call, step};
+use super::{front_end, host_source, nvcc_call, single_call, step};
 use crate::cache::{PathDependence, digest_of};
 use crate::detect;
 use crate::error::{Error, Result};
@@ -50,19 +50,27 @@ pub fn run(
         if !holds_source(source, &mut lock(&holds[index])) {
             return Ok(Turn::Later);
         }
-        let report = |phase: Option<Phase>, error: Error| {
+        let failed = |phase: Option<Phase>, error: Error, again: &dyn Fn() -> Result<()>| {
             let label = phase.map_or(nvcc_call::LABEL.to_owned(), |phase| phase.to_string());
-            match source.dir.failure_of(&label) {
+            let Err(error) = host_source::retry(&source.dir, &label, error, again) else {
+                return Ok(Turn::Done);
+            };
+            Err(match source.dir.failure_of(&label) {
                 Some(failure) => observer.failed(source, phase, &failure.output, error),
                 None => error,
-            }
+            })
         };
         let turn = match steps_of(source) {
-            Some(dryrun) if place < dryrun.steps.len() => run_step(source, dryrun, place)
-                .map_err(|error| report(Some(dryrun.steps[place].phase), error))?,
-            None if place == 0 => single_call::run(source)
-                .map(|()| Turn::Done)
-                .map_err(|error| report(None, error))?,
+            Some(dryrun) if place < dryrun.steps.len() => {
+                let again =
+                    || (0..=place).try_for_each(|it| run_step(source, dryrun, it).map(drop));
+                let phase = Some(dryrun.steps[place].phase);
+                run_step(source, dryrun, place).or_else(|error| failed(phase, error, &again))?
+            }
+            None if place == 0 => {
+                let call = || single_call::run(source);
+                call().map(|()| Turn::Done).or_else(|error| failed(None, error, &call))?
+            }
             _ => {
                 conclude(index)?;
                 *lock(&holds[index]) = None;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::context::Context;
@@ -21,6 +22,10 @@ use crate::util::memo::lock;
 use crate::util::paths;
 use crate::util::process::Failure;
 
+/// nvcc's macros that make headers take the host compiler for nvcc.
+const NVCC_MACROS: [&str; 3] =
+    ["__NVCC__", "__NVCC_DIAG_PRAGMA_SUPPORT__", "__CUDACC_DEVICE_ATOMIC_BUILTINS__"];
+
 pub struct Workdir<'a> {
     pub context: &'a Context<'a>,
     pub unit: &'a Unit,
@@ -28,6 +33,8 @@ pub struct Workdir<'a> {
     pub folder: PathBuf,
     pub paths: PathMap,
     pub inputs: Inputs<'a>,
+    /// Whether this C or C++ source is compiled without nvcc's macros.
+    pub(super) hides_nvcc: AtomicBool,
     /// What each step printed.
     messages: Mutex<BTreeMap<String, String>>,
     /// The steps that failed.
@@ -47,6 +54,7 @@ impl<'a> Workdir<'a> {
             paths: paths.with("include", Some(&headers), PathDependence::None),
             folder,
             inputs: Inputs::new(context, unit),
+            hides_nvcc: AtomicBool::new(false),
             messages: Mutex::default(),
             failures: Mutex::default(),
         }
@@ -55,6 +63,11 @@ impl<'a> Workdir<'a> {
     /// nvcc's steps, if they are understood.
     pub fn dryrun(&self) -> Option<&Dryrun> {
         self.recipe.dryrun.as_ref()
+    }
+
+    /// The macros that nvcc would define, and that this source does not get.
+    pub(super) fn hidden_macros(&self) -> &'static [&'static str] {
+        if self.hides_nvcc.load(Relaxed) { &NVCC_MACROS } else { &[] }
     }
 
     /// A step's arguments with the user's text in place.
@@ -87,11 +100,16 @@ impl<'a> Workdir<'a> {
                 args.push(self.identifying_path());
             } else if let Some((option, _)) = arg.split_once(SOURCE) {
                 args.push(format!("{option}{}", self.source_for(step)));
-            } else {
+            } else if !self.hides(arg) {
                 args.push(arg.clone());
             }
         }
         args
+    }
+
+    fn hides(&self, arg: &str) -> bool {
+        let name = arg.strip_prefix("-D").and_then(|define| define.split('=').next());
+        name.is_some_and(|name| self.hidden_macros().contains(&name))
     }
 
     /// The source's path as `step` gets it. The wrapper must spell it as nvcc.exe does.

@@ -152,6 +152,38 @@ fn a_cpp_file_builds_if_the_host_compiler_builds_it() {
 }
 
 #[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_cpp_file_has_nvccs_macro_unless_it_fails_with_it() {
+    let sandbox = Sandbox::new();
+    // The folder's name needs a link in single-call mode.
+    let build = |steps: &str, with: &str, without: &str| {
+        sandbox.write("i,nc/a.h", format!("#ifdef __NVCC__\n{with}\n#else\n{without}\n#endif\n"));
+        compile(&sandbox, "--emit lib a.cpp -I i,nc --name a").env("CUBUILD_STEPS", steps)
+    };
+    sandbox.write("a.cpp", "#include <a.h>\n");
+    let holds = |name: &str| {
+        let archive = sandbox.read("out/liba.a");
+        String::from_utf8_lossy(&archive).contains(name)
+    };
+    let (nvcc, plain) = ("int under_nvcc;", "int under_gcc;");
+    for steps in ["on", "off"] {
+        for refusal in ["#error not nvcc", "int broken = nothing;"] {
+            build(steps, refusal, plain).ok().says("compiled without");
+            assert!(holds("under_gcc"));
+            build(steps, nvcc, plain).ok().never_says("compiled without");
+            assert!(holds("under_nvcc") && !holds("under_gcc"));
+        }
+        build(steps, nvcc, plain).args(["--", "-U__NVCC__"]).ok().never_says("compiled without");
+        assert!(holds("under_gcc"));
+        // Either way, the error is the source's own mistake.
+        let (mistake, misled) = ("int a = typo;", "int a = typo; int b = misled;");
+        build(steps, mistake, misled).fails().says("typo").never_says("misled");
+        build(steps, misled, mistake).fails().says("typo").never_says("misled");
+    }
+    build("on", "int a = typo;", "#error no").fails().says("typo");
+}
+
+#[test]
 #[ignore = "takes long: cargo xtask test --all"]
 fn full_thrust_builds_in_a_cpp_file() {
     let sandbox = Sandbox::new();
