@@ -80,7 +80,10 @@ impl Archs {
             && (own.iter().any(|arg| arg.value().contains("lto_"))
                 || args.iter().any(|arg| arg.role == Role::Lto));
         if makes.is_for_one_arch() || makes == Makes::Link && call.has("cubin") {
-            let one = self.one_of(&pairs)?.arch;
+            // A project with a file for each architecture keeps those that the plan has.
+            let asked = images_of(call).first().map(|image| image.capability());
+            let kept = pairs.iter().copied().find(|pair| Some(pair.image.capability()) == asked);
+            let one = kept.or_else(|| self.one_of(&pairs))?.arch;
             let image = if call.has("cubin") { Image::machine(one) } else { Image::ptx(one) };
             pairs = vec![Gencode::of(image)];
         }
@@ -183,6 +186,10 @@ mod tests {
     fn one_file_of_ptx_or_machine_code_is_for_the_gpu_here() {
         assert_eq!(built(&plan("sm_80 sm_90", &[], false), "-ptx a.cu").unwrap(), "compute_80");
         assert_eq!(built(&plan("sm_80 sm_90", &["9.0"], false), "-cubin a.cu").unwrap(), "sm_90");
+        let forced = plan("sm_80 sm_90", &[], true);
+        for (own, image) in [("sm_80", "sm_80"), ("sm_90a", "sm_90a"), ("sm_70", "sm_80")] {
+            assert_eq!(built(&forced, &format!("-cubin a.cu -arch={own}")).unwrap(), image);
+        }
     }
 
     #[test]

@@ -39,7 +39,7 @@ fn reworded(error: &Error, in_exec: bool) -> Vec<String> {
         }
     }
     if error.tool_output().contains("Unsupported gpu architecture") {
-        hints.push(format!("{give} `--force-archs`, to replace the project's list"));
+        hints.push(format!("{give} `--force-archs`, to replace the project's list; a CMake folder must be deleted first"));
     }
     hints
 }

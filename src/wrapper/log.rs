@@ -24,12 +24,14 @@ pub enum How {
 /// One CUDA source of one call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    /// Its path in the call.
+    /// Its path.
     pub source: String,
     /// How it was built.
     pub how: How,
     /// Whether its architectures are the plan's, not the project's.
     pub is_planned: bool,
+    /// Whether the call makes one cubin or PTX file, so that other GPUs may have calls of their own.
+    pub is_for_one_arch: bool,
     images: Vec<String>,
 }
 
@@ -37,7 +39,7 @@ impl Record {
     /// `images` is empty where the flags do not say what it was built for.
     pub fn new(source: &str, how: How, is_planned: bool, images: &[Image]) -> Self {
         let images = images.iter().map(Image::to_string).collect();
-        Self { source: source.to_owned(), how, is_planned, images }
+        Self { source: source.to_owned(), how, is_planned, is_for_one_arch: false, images }
     }
 
     /// What it was built for, if that is known.

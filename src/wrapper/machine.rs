@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::setup::Setup;
-use crate::detect::{FileType, IN_STEP_VARIABLE, Machine, Probe, ProbeOutput, System};
+use crate::detect::{FileType, IN_STEP_VARIABLE, Machine, Probe, ProbeOutput, Reader, System};
 
 /// Implements the rest of [`Machine`] by asking the real one.
 macro_rules! as_the_system {
@@ -69,7 +69,10 @@ impl Machine for ForToolkit {
         let is_wrapper = |value: &OsString| {
             let text = value.to_string_lossy();
             let first = Path::new(text.split(' ').next().unwrap_or_default());
-            first.file_stem() == Some(OsStr::new("cubuild")) || is_cubuild(value.as_ref())
+            first.file_stem() == Some(OsStr::new("cubuild"))
+                || is_cubuild(value.as_ref())
+                // Under `exec`, the bare name leads to the wrapper.
+                || text == "nvcc" && Reader::new(self).which("nvcc").is_none()
         };
         System.var(name).filter(|value| !matches!(name, "NVCC" | "CUDACXX") || !is_wrapper(value))
     }

@@ -69,18 +69,25 @@ pub fn run(nvcc: &Path, args: &[OsString]) -> Result<Outcome> {
     let (log, mut plain) = (System.var(LOG_VARIABLE).map(PathBuf::from), command(is_planned));
     let is_question = matches!(call.makes(), Makes::Answer | Makes::Text) || call.is_cmakes_probe();
     if call.sources().is_empty() && call.makes() == Makes::Link && !is_question {
-        let mixes_lists = archs.is_some_and(|archs| !archs.force)
-            && (is_planned || log.iter().flat_map(|log| records(log)).any(|it| it.is_planned));
-        if mixes_lists {
-            return link::run(&mut plain, is_planned.then(|| command(false))).map(Outcome::Exit);
+        let meets_plan =
+            is_planned || log.iter().flat_map(|log| records(log)).any(|it| it.is_planned);
+        if let Some(archs) = archs.filter(|_| meets_plan) {
+            let own = is_planned.then(|| command(false));
+            return link::run(&mut plain, own, archs.force).map(Outcome::Exit);
         }
     }
     if is_question || call.sources().is_empty() {
         return Ok(Outcome::Become(plain.into()));
     }
     let (outcome, how) = compile(nvcc, &call, &mut plain, setup.is_some())?;
-    for (source, _) in call.sources().iter().filter(|(_, it)| *it == Language::Cuda) {
-        let record = Record::new(source, how.clone(), is_planned, &archs::images_of(&call));
+    // The crate cc tries flags on a source of its own.
+    let is_projects = |source: &str| !source.ends_with("flag_check.cu");
+    for (source, _) in
+        call.sources().iter().filter(|it| it.1 == Language::Cuda && is_projects(it.0))
+    {
+        let source = System.current_dir().join(source).to_string_lossy().into_owned();
+        let mut record = Record::new(&source, how.clone(), is_planned, &archs::images_of(&call));
+        record.is_for_one_arch = call.makes().is_for_one_arch();
         log.iter().for_each(|log| record.append_to(log));
     }
     Ok(outcome)
@@ -151,7 +158,10 @@ fn compile(nvcc: &Path, call: &Call, plain: &mut Command, in_exec: bool) -> Resu
         }
         Ok((Ended::Failed(failed, error), _)) => {
             eprint!("{}", failed.messages);
-            hints::print(&error, in_exec);
+            // The compiler speaks of a missing source as of a missing header.
+            if call.sources().iter().all(|(source, _)| Path::new(source).exists()) {
+                hints::print(&error, in_exec);
+            }
             Ok((Outcome::Exit(failed.code.filter(|code| *code != 0).unwrap_or(1)), How::Failed))
         }
         Err(error) => {

@@ -216,7 +216,10 @@ pub fn outputs(call: &Call, members: &Path) -> Result<Vec<PathBuf>> {
         }
     };
     let Some(extension) = extension.filter(|_| is_clear && !sources.is_empty()) else {
-        return Err(Error::new("it compiles and links in one call, or is not understood"));
+        return Err(Error::new(match makes {
+            Makes::Link => "a call that also links is not cached; one with `-c` is",
+            _ => "its outputs are not understood",
+        }));
     };
     let place = |(number, (source, _)): (usize, &(&str, Language))| match makes {
         Makes::Archive => {

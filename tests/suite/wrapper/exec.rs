@@ -39,7 +39,33 @@ fn each_tool_gets_its_variables_and_the_users_stay() {
         Vec::from_iter(text.lines().filter(|it| !it.contains("_LOG=")).map(str::to_owned))
     };
     assert_eq!(stable(&first.stdout), stable(&run().stdout));
-    exec(&sandbox, "--gpu none --archs 86", "env").ok().never_says(root);
+    let other = || exec(&sandbox, "--gpu none --archs 86", "env").ok();
+    other().never_says(root).says("had another list (sm_80 sm_90 compute_90)").says("make clean");
+    other().never_says("another list").never_says("bypass");
+    let with = |name: &str, value: &str| exec(&sandbox, options, "true").env(name, value).ok();
+    with("CUDA_HOME", root).says("calls of its nvcc bypass cubuild");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_makefile_in_another_folder_keeps_its_defaults() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sub/config.mk", "CUDA_ARCH ?= 75\nNVCC ?= nvcc -DFAST\n");
+    sandbox.write("sub/Makefile", "include config.mk\nall:\n\t@echo $(NVCC) $(CUDA_ARCH).\n");
+    sandbox.cubuild("exec --gpu none --archs 80,90 -- make -C sub").ok().says("nvcc -DFAST 75.");
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn a_program_runs_afterwards_however_it_is_linked() {
+    let sandbox = Sandbox::new();
+    let main = "int cudaRuntimeGetVersion(int *);\nint main() { int v; return cudaRuntimeGetVersion(&v); }";
+    sandbox.write("a.c", main);
+    for flags in ["-fuse-ld=bfd -lcudart", "$CUDA_HOME/lib64/libcudart.so"] {
+        let script = format!("gcc a.c -o program -Wl,-rpath,/opt {flags}");
+        exec(&sandbox, "--gpu none --archs 80", &script).ok();
+        sandbox.run(sandbox.path("program")).without("LD_LIBRARY_PATH").ok();
+    }
 }
 
 #[test]
@@ -107,7 +133,7 @@ fn full_a_makefile_in_pytorchs_style_gives_a_program_that_runs_afterwards() {
         let source = "#include <cstdio>\n__global__ void k() {}\nint main() { int v; cudaRuntimeGetVersion(&v); printf(NAME \"%d\", v); }";
         sandbox.write("Makefile", makefile).write("a.cu", source);
         let ran = exec(&sandbox, "--gpu none --archs 86-real", "make").nvcc(toolkit(release)).ok();
-        ran.says("1 compiled").says("a 8.6 GPU gets machine code");
+        ran.says("1 compiled").says("a GPU of capability 8.6 gets machine code");
         let ran = sandbox.run(sandbox.path("program")).without("LD_LIBRARY_PATH").ok();
         assert!(ran.stdout.starts_with(&format!("_gcc{}", &release[..2])), "{}", ran.stdout);
     }
@@ -132,6 +158,13 @@ fn full_a_link_never_loses_kernels_to_the_plans_list() {
     run("", script).fails().says("kernels would be missing").says("--force-archs");
     assert!(!sandbox.path("link.o").exists());
     run("--force-archs", script).ok().never_says("SM Arch");
+
+    // The object is left from the list before.
+    for options in ["--gpu 8.0", "--gpu 8.0 --force-archs"] {
+        let failed = exec(&sandbox, options, "nvcc -dlink a.o -o link.o").fails();
+        failed.says("('sm_80') not found in 'a.o'").says("delete them");
+        assert!(!sandbox.path("link.o").exists());
+    }
 }
 
 #[test]
@@ -151,7 +184,8 @@ fn full_a_makefiles_own_default_stands_and_a_feature_gets_its_target() {
 fn full_a_cmake_project_for_a_dropped_gpu_gives_a_program_that_runs_afterwards() {
     let lists = "cmake_minimum_required(VERSION 3.24)\nset(CMAKE_CUDA_ARCHITECTURES 52)\nproject(p CXX CUDA)\n\
                  find_package(CUDAToolkit REQUIRED)\nfind_library(M m REQUIRED)\nadd_library(own SHARED own.cpp)\n\
-                 add_executable(program main.cpp)\ntarget_link_libraries(program own CUDA::cudart)\n";
+                 add_executable(program main.cpp)\ntarget_link_libraries(program own CUDA::cudart)\n\
+                 set_target_properties(program PROPERTIES INSTALL_RPATH $ORIGIN/../lib)\ninstall(TARGETS program own)\n";
     let sandbox = Sandbox::new();
     sandbox.write("CMakeLists.txt", lists).write("own.cpp", "int own() { return 0; }");
     let main = "#include <cuda_runtime.h>\nint own();\nint main() { int v; return cudaRuntimeGetVersion(&v) + own(); }";
@@ -159,6 +193,11 @@ fn full_a_cmake_project_for_a_dropped_gpu_gives_a_program_that_runs_afterwards()
     let cmake = wheel("cmake==4.0.2").join("cmake/data/bin/cmake");
     let configure = exec(&sandbox, "--gpu none --archs 80-real --force-archs", "\"$0\" -B build");
     configure.arg(&cmake).nvcc(toolkit("13.0")).ok().says("no CUDA source was compiled");
-    sandbox.run(cmake).args(["--build", "build"]).ok();
+    sandbox.run(&cmake).args(["--build", "build"]).ok();
     sandbox.run(sandbox.path("build/program")).without("LD_LIBRARY_PATH").ok();
+
+    let script = "\"$0\" --build build --clean-first; \"$0\" --install build --prefix installed";
+    let install = exec(&sandbox, "--gpu none --archs 80-real --force-archs", script);
+    install.arg(&cmake).nvcc(toolkit("13.0")).ok();
+    sandbox.run(sandbox.path("installed/bin/program")).without("LD_LIBRARY_PATH").ok();
 }

@@ -1,5 +1,7 @@
 //! `cubuild exec`: runs any build with a toolkit whose nvcc is the wrapper.
 
+mod last_list;
+mod makefiles;
 mod root;
 mod scripts;
 mod summary;
@@ -71,7 +73,9 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
 
     let Some((program, rest)) = args.command.split_first() else { return Ok(ExitCode::SUCCESS) };
     let mut command = Command::new(program);
-    command.args(rest).envs(variables::of(&plan, &setup, &root)?).env(LOG_VARIABLE, &log);
+    let variables = variables::of(&plan, &setup, &root, &args.command)?;
+    let has_own_home = variables.iter().all(|(name, _)| *name != "CUDA_HOME");
+    command.args(rest).envs(variables).env(LOG_VARIABLE, &log);
     let status = match command.spawn() {
         Ok(mut child) => {
             let _display = Display::start(home(&ForToolkit).ok(), Of::Build(build_with_log(&log)));
@@ -97,6 +101,14 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
     }
     for line in summary::lines(&records, &setup.archs, is_chosen) {
         eprintln!("cubuild: {line}");
+    }
+    if records.is_empty() && has_own_home {
+        eprintln!("cubuild: note: you have set CUDA_HOME, and calls of its nvcc bypass cubuild");
+    }
+    let folder = &pipeline.facts.cargo.current_dir;
+    if let Some(last) = last_list::replace(&home(&ForToolkit)?, folder, &setup.archs) {
+        eprintln!("cubuild: note: the last `exec` here had another list ({last})");
+        eprintln!("cubuild: hint: if its objects are still in use, {}", summary::CLEAN);
     }
     drop(scratch);
     Ok(process::end_as(status))

@@ -7,6 +7,10 @@ use cubuild::internals::text::join;
 use cubuild::internals::wrapper::{Archs, How, Record};
 use cubuild::{Capability, Image};
 
+/// No build system compiles again for another list.
+pub const CLEAN: &str =
+    "build anew, after `make clean`, `cargo clean -p CRATE` or deleting CMake's build folder";
+
 /// With `is_chosen`, someone named the plan's list, so its GPUs count as much as those here.
 pub fn lines(records: &[Record], archs: &Archs, is_chosen: bool) -> Vec<String> {
     if records.is_empty() {
@@ -22,17 +26,18 @@ pub fn lines(records: &[Record], archs: &Archs, is_chosen: bool) -> Vec<String> 
     let reason = |(reason, source): (&&String, &&String)| format!("`{}`: {reason}", name(source));
     lines.extend(reasons.iter().take(3).map(reason));
 
-    let known = records.iter().filter(|record| record.how != How::Failed);
-    let known = known.map(|record| (record, record.images()));
-    let known: Vec<(&Record, Vec<Image>)> =
-        known.filter(|(_, images)| !images.is_empty()).collect();
+    let known = with_images(records);
     let planned = archs.pairs().into_iter().map(|pair| pair.image).filter(|image| !image.is_ptx());
     let mut gpus: Vec<Capability> = planned.filter(|_| is_chosen).map(Image::capability).collect();
     gpus.extend(&archs.gpus);
     gpus.sort();
     gpus.dedup();
     if !known.is_empty() {
-        lines.extend(gpus.iter().flat_map(|gpu| coverage(*gpu, &known, archs)));
+        for line in gpus.iter().flat_map(|gpu| coverage(*gpu, &known, archs)) {
+            // A hint that several GPUs share follows the last.
+            lines.retain(|earlier| *earlier != line);
+            lines.push(line);
+        }
     }
     if gpus.is_empty() && !known.is_empty() {
         let mut images: Vec<Image> = known.iter().flat_map(|(_, images)| images).copied().collect();
@@ -41,6 +46,16 @@ pub fn lines(records: &[Record], archs: &Archs, is_chosen: bool) -> Vec<String> 
         lines.push(format!("there is no GPU here; the code is {}", join(images, " ")));
     }
     lines
+}
+
+/// What each source that was built holds. Its cubins and PTX files count as one.
+fn with_images(records: &[Record]) -> Vec<(&Record, Vec<Image>)> {
+    let mut known = BTreeMap::new();
+    for (number, record) in records.iter().enumerate().filter(|it| it.1.how != How::Failed) {
+        let key = (&record.source, (!record.is_for_one_arch).then_some(number));
+        known.entry(key).or_insert((record, Vec::new())).1.extend(record.images());
+    }
+    known.into_values().filter(|(_, images)| !images.is_empty()).collect()
 }
 
 fn name(source: &str) -> String {
@@ -73,7 +88,7 @@ fn coverage(gpu: Capability, known: &[(&Record, Vec<Image>)], archs: &Archs) -> 
         known.iter().filter(|it| rank(&it.1) == worst).collect();
     let who = match archs.gpus.contains(&gpu) {
         true => format!("this machine's {gpu} GPU"),
-        false => format!("a {gpu} GPU"),
+        false => format!("a GPU of capability {gpu}"),
     };
     if worst == 0 {
         return vec![format!("{who} gets machine code")];
@@ -88,8 +103,13 @@ fn coverage(gpu: Capability, known: &[(&Record, Vec<Image>)], archs: &Archs) -> 
     if !is_planned {
         lines.push(format!("hint: add {} to `--archs`", gpu.number()));
     }
-    if served.iter().any(|(record, _)| !record.is_planned) && (worst == 2 || !wants_ptx) {
+    let is_short = worst == 2 || !wants_ptx;
+    if is_short && !archs.force && served.iter().any(|(record, _)| !record.is_planned) {
         lines.push("hint: add `--force-archs`, to replace the project's own list".to_owned());
+    }
+    // The folder may also be one that an earlier `exec` configured, whose options it keeps.
+    if is_short && !served.iter().all(|(record, _)| record.is_for_one_arch && record.is_planned) {
+        lines.push(format!("hint: {CLEAN}"));
     }
     lines
 }
@@ -122,5 +142,21 @@ mod tests {
 
         let none = summary(&[(How::Compiled, "sm_90"), (How::Failed, "sm_120")], "12.0");
         assert!(none.contains("NO CODE") && none.contains("add 120 to `--archs`"), "{none}");
+    }
+
+    #[test]
+    fn a_cubin_for_each_gpu_serves_them_all() {
+        let cubin = |source: &str, image: &str| {
+            let mut record = Record::new(source, How::Cached, false, &[image.parse().unwrap()]);
+            record.is_for_one_arch = true;
+            record
+        };
+        let gpus = vec!["8.0".parse().unwrap(), "9.0".parse().unwrap()];
+        let archs = Archs { flags: Vec::new(), native: Vec::new(), gpus, force: true };
+        let said = |second| lines(&[cubin("a.cu", "sm_80"), second], &archs, false).join("\n");
+        assert_eq!(said(cubin("a.cu", "sm_90")).matches("gets machine code").count(), 2);
+        let apart = said(cubin("b/a.cu", "sm_90"));
+        assert_eq!([apart.matches("NO CODE").count(), apart.matches(CLEAN).count()], [2, 1]);
+        assert!(!apart.contains("--force-archs"), "{apart}");
     }
 }

@@ -7,7 +7,7 @@ use cubuild::internals::detect::Machine;
 use cubuild::internals::wrapper::{ForToolkit, Setup};
 use cubuild::{Error, Plan, Result};
 
-use super::root;
+use super::{makefiles, root};
 use crate::env::{self, lists};
 
 const ROOTS: &str =
@@ -17,8 +17,13 @@ const COMPILERS: &str = "NVCC CUDACXX PYTORCH_NVCC";
 /// Names the variables that an outer `exec` set, which are therefore not the user's.
 const OWN: &str = "CUBUILD_EXEC_SET";
 
-/// All that the command gets. What the user has set stays, and lists of folders grow.
-pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, OsString)>> {
+/// All that `command` gets. What the user has set stays, and lists of folders grow.
+pub fn of(
+    plan: &Plan,
+    setup: &Setup,
+    root: &Path,
+    command: &[OsString],
+) -> Result<Vec<(&'static str, OsString)>> {
     let toolkit = &plan.decisions().toolkit;
     let (pairs, notes) = (plan.decisions().gencodes(), &mut Vec::new());
     let mut variables: Vec<(&str, OsString)> = Vec::new();
@@ -64,7 +69,8 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
             );
         }
     }
-    variables.retain(|(name, _)| !is_users(name) && !is_makefiles_own(name));
+    let makefiles = makefiles::text(command);
+    variables.retain(|(name, _)| !is_users(name) && !makefiles::has_own(&makefiles, name));
     let names: Vec<&str> = variables.iter().map(|(name, _)| *name).collect();
     variables.push((OWN, names.join(" ").into()));
 
@@ -96,14 +102,4 @@ pub fn of(plan: &Plan, setup: &Setup, root: &Path) -> Result<Vec<(&'static str, 
             .push((name, list.map_err(|cause| Error::new(format!("cannot set {name}: {cause}")))?));
     }
     Ok(variables)
-}
-
-/// Whether a Makefile here has its own default for `name`, as in `CUDA_ARCH ?= sm_90a`. Such a
-/// variable has no agreed spelling, and the project's list is to stand.
-fn is_makefiles_own(name: &str) -> bool {
-    let assigns = |line: &str| {
-        line.trim_start().strip_prefix(name).is_some_and(|rest| rest.trim_start().starts_with("?="))
-    };
-    let texts = ["GNUmakefile", "makefile", "Makefile"].map(|file| ForToolkit.read(file.as_ref()));
-    name.starts_with("CUDA_ARCH") && texts.iter().flatten().any(|text| text.lines().any(assigns))
 }
