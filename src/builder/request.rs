@@ -1,7 +1,7 @@
 //! Checks a crate's settings, and turns them into a request to plan.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::flags::AllFlags;
 use super::settings::Settings;
@@ -31,8 +31,7 @@ pub(super) fn named_sources(
     check_sizes(settings, sources.len())?;
     let mut seen = HashSet::new();
     let is_new = |source: &&Source| {
-        let path: PathBuf =
-            source.path.components().filter(|part| *part != std::path::Component::CurDir).collect();
+        let path = crate::util::paths::comparable(&source.path).into();
         seen.insert(format!("{:?}", Source { path, ..(*source).clone() }))
     };
     let sources: Vec<&Source> = sources.iter().filter(is_new).collect_vec();

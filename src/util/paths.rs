@@ -1,7 +1,7 @@
 //! Paths as text. Windows has many spellings for one path: either slash, either case, a doubled
 //! backslash in a C string, and `\\?\` in front. Elsewhere there is one.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// What follows `folder` in `path`, if that starts with it.
 pub fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
@@ -14,6 +14,13 @@ pub fn strip_folder<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 /// Whether `path` starts with `folder`.
 pub fn is_in(path: &str, folder: &str) -> bool {
     strip_folder(path, folder).is_some()
+}
+
+/// Text that is the same for the spellings of `path` that need no look at the disk.
+pub fn comparable(path: &Path) -> String {
+    let parts = path.components().filter(|part| *part != Component::CurDir);
+    let text = without_verbatim(&parts.collect::<PathBuf>().to_string_lossy());
+    if cfg!(windows) { text.to_lowercase() } else { text }
 }
 
 /// `text` without the `\\?\` that `canonicalize` puts in front on Windows. No compiler takes it.

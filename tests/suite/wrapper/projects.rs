@@ -55,7 +55,10 @@ fn build_both_ways(project: &Project, name: &str) {
     build(project).env("CUBUILD_STEPS", "off").ok().says("1 by plain nvcc");
     let expected = device_code(project, object(project));
     project.forget();
-    build(project).ok().says("1 CUDA source: 1 compiled").says("a GPU of capability 8.0 gets machine code");
+    build(project)
+        .ok()
+        .says("1 CUDA source: 1 compiled")
+        .says("a GPU of capability 8.0 gets machine code");
     assert!(device_code(project, object(project)) == expected);
     assert_eq!(printed(project, name), "1");
     build(project).ok().never_says("Compiling").says("no CUDA source was compiled");

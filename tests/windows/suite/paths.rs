@@ -17,6 +17,15 @@ fn defines_are_text() {
 
 #[test]
 #[ignore = "needs Wine: cargo xtask test --windows"]
+fn two_spellings_of_a_source_are_one_source() {
+    let drive = Drive::new("twice");
+    drive.write("a.cu", KERNEL);
+    let ran = drive.cubuild(r"compile a.cu .\A.CU -DVALUE=1 --emit ptx -o out --json").ok();
+    assert_eq!(ran.json()["products"].as_array().unwrap().len(), 1, "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "needs Wine: cargo xtask test --windows"]
 fn any_temporary_folder_serves() {
     let drive = Drive::new("temp");
     drive.write("a.cu", KERNEL);
