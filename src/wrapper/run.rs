@@ -81,7 +81,7 @@ pub fn run(nvcc: &Path, args: &[OsString]) -> Result<Outcome> {
     }
     let (outcome, how) = compile(nvcc, &call, &mut plain, setup.is_some())?;
     // The crate cc tries flags on a source of its own.
-    let is_projects = |source: &str| !source.ends_with("flag_check.cu");
+    let is_projects = |source: &str| !Path::new(source).ends_with("flag_check.cu");
     for (source, _) in
         call.sources().iter().filter(|it| it.1 == Language::Cuda && is_projects(it.0))
     {

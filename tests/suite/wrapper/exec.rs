@@ -61,8 +61,9 @@ fn a_program_runs_afterwards_however_it_is_linked() {
     let sandbox = Sandbox::new();
     let main = "int cudaRuntimeGetVersion(int *);\nint main() { int v; return cudaRuntimeGetVersion(&v); }";
     sandbox.write("a.c", main);
-    for flags in ["-fuse-ld=bfd -lcudart", "$CUDA_HOME/lib64/libcudart.so"] {
-        let script = format!("gcc a.c -o program -Wl,-rpath,/opt {flags}");
+    for flags in ["-fuse-ld=bfd -lcudart", "$CUDA_HOME/lib64/libcudart.so", "@libraries"] {
+        let script =
+            format!("echo -lcudart > libraries; gcc a.c -o program -Wl,-rpath,/opt {flags}");
         exec(&sandbox, "--gpu none --archs 80", &script).ok();
         sandbox.run(sandbox.path("program")).without("LD_LIBRARY_PATH").ok();
     }
@@ -185,6 +186,7 @@ fn full_a_cmake_project_for_a_dropped_gpu_gives_a_program_that_runs_afterwards()
     let lists = "cmake_minimum_required(VERSION 3.24)\nset(CMAKE_CUDA_ARCHITECTURES 52)\nproject(p CXX CUDA)\n\
                  find_package(CUDAToolkit REQUIRED)\nfind_library(M m REQUIRED)\nadd_library(own SHARED own.cpp)\n\
                  add_executable(program main.cpp)\ntarget_link_libraries(program own CUDA::cudart)\n\
+                 target_link_libraries(own PRIVATE CUDA::cudart)\n\
                  set_target_properties(program PROPERTIES INSTALL_RPATH $ORIGIN/../lib)\ninstall(TARGETS program own)\n";
     let sandbox = Sandbox::new();
     sandbox.write("CMakeLists.txt", lists).write("own.cpp", "int own() { return 0; }");
@@ -200,4 +202,6 @@ fn full_a_cmake_project_for_a_dropped_gpu_gives_a_program_that_runs_afterwards()
     let install = exec(&sandbox, "--gpu none --archs 80-real --force-archs", script);
     install.arg(&cmake).nvcc(toolkit("13.0")).ok();
     sandbox.run(sandbox.path("installed/bin/program")).without("LD_LIBRARY_PATH").ok();
+    let dynamic = sandbox.run("readelf").args(["-d", "installed/lib/libown.so"]).ok();
+    dynamic.says("path: [/").never_says(":]");
 }

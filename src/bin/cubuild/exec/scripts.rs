@@ -15,19 +15,24 @@ pub fn of(root: &Path, run_path: Option<&PathBuf>) -> Result<Vec<(&'static str, 
     let (run_path, libraries) = (word(run_path.unwrap_or(&libraries)), word(&libraries));
     let folder = word(root);
     // GNU ld reads LD_RUN_PATH only in a link with no `-rpath`, and Rust's own linker never does.
+    // Ours comes first: after CMake's, installing would leave an empty entry, the current folder.
     let linker = |name: &'static str, option: &str| {
         let script = format!(
             r#"#!/bin/sh
+set -f
+listed=
 for word; do
+    case $word in @*) [ -f "${{word#@}}" ] && listed="$listed $(cat -- "${{word#@}}")" ;; esac
+done
+for word in "$@" $listed; do
     case $word in
         -l*) [ -e {libraries}/"lib${{word#-l}}.so" ] || continue ;;
         {folder}/*.so | {folder}/*.so.*) ;;
         *) continue ;;
     esac
-    set -- "$@" {option}{run_path}
+    set -- {option}{run_path} "$@"
     break
 done
-set -f
 rest= IFS=:
 for folder in $PATH; do
     [ -e "$folder/../cubuild-exec.json" ] || rest=${{rest:+$rest:}}$folder
