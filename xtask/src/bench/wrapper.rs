@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
-use std::{env, fs};
+use std::{env, fs, thread};
+
+use anyhow::anyhow;
 
 use super::script::Bench;
 use crate::registry;
@@ -21,8 +23,11 @@ struct Lab {
 }
 
 /// `ROUNDS` is how often plain nvcc and the wrapper take turns. The peers run in the first round.
+/// `PAIRS` is how often the two build at once.
 pub fn run() -> Result {
-    let rounds: usize = env::var("ROUNDS").map_or(Ok(3), |rounds| rounds.parse())?;
+    let count = |name, default: usize| env::var(name).map_or(Ok(default), |count| count.parse());
+    let (rounds, pairs) = (count("ROUNDS", 1)?, count("PAIRS", 5)?);
+    let wrapper = shell::target_dir().join("release/cubuild");
     let lab = Lab::new()?;
     shell::run(&mut shell::cargo("build --release --features cli"))?;
     let peers = lab.bench.folder.join("peers");
@@ -32,9 +37,9 @@ pub fn run() -> Result {
     }
     let mut rows = Vec::new();
     for round in 0..rounds {
-        let plain = lab.build(&lab.checkouts[0], None)?;
+        let plain = lab.build(&lab.checkouts[0], None, 2)?;
         rows.push(format!("{:<16} {plain:>8.1} s", "plain nvcc"));
-        let mut launchers = vec![shell::target_dir().join("release/cubuild")];
+        let mut launchers = vec![wrapper.clone()];
         launchers.extend(["bin/sccache", "bin/ccache"].map(|it| peers.join(it)));
         for launcher in launchers.iter().take(if round == 0 { 3 } else { 1 }) {
             let [cold, warm, second] = lab.three_builds(launcher)?.map(|seconds| seconds / plain);
@@ -42,11 +47,14 @@ pub fn run() -> Result {
             rows.push(format!("{name:<16} {cold:>10.3} {warm:>16.3} {second:>16.3}"));
         }
     }
+    let shares = (0..pairs).map(|pair| Ok(format!("{:.3}", lab.side_by_side(&wrapper, pair)?)));
+    let shares = shares.collect::<Result<Vec<String>>>()?;
     let [cold, warm, second] = BUILDS;
     println!(
         "\nTwelve ggml-cuda sources for 80;90 on two jobs, as a share of that round's plain build"
     );
     println!("{:<16} {cold:>10} {warm:>16} {second:>16}\n{}", "", rows.join("\n"));
+    println!("cubuild, cold, at the same time as the plain build: {}", shares.join(" "));
     println!("The wrapper's budgets are 1.05, 0.03 and 0.3.");
     Ok(())
 }
@@ -77,12 +85,24 @@ impl Lab {
     fn three_builds(&self, launcher: &Path) -> Result<[f64; 3]> {
         let _ = fs::remove_dir_all(&self.caches);
         let [first, second] = &self.checkouts;
-        let seconds = [first, first, second].map(|checkout| self.build(checkout, Some(launcher)));
+        let seconds =
+            [first, first, second].map(|checkout| self.build(checkout, Some(launcher), 2));
         if launcher.ends_with("sccache") {
             shell::read(self.with_caches(&mut Command::new(launcher)).arg("--stop-server"))?;
         }
         let [cold, warm, second] = seconds;
         Ok([cold?, warm?, second?])
+    }
+
+    /// A cold build's share, with one job each. A shared machine's speed drifts by more than the
+    /// wrapper costs, and this way both feel it alike.
+    fn side_by_side(&self, wrapper: &Path, pair: usize) -> Result<f64> {
+        let _ = fs::remove_dir_all(&self.caches);
+        thread::scope(|scope| {
+            let plain = scope.spawn(|| self.build(&self.checkouts[pair % 2], None, 1));
+            let wrapped = self.build(&self.checkouts[1 - pair % 2], Some(wrapper), 1)?;
+            Ok(wrapped / plain.join().map_err(|_| anyhow!("the plain build panicked"))??)
+        })
     }
 
     fn with_caches<'a>(&self, command: &'a mut Command) -> &'a mut Command {
@@ -93,7 +113,7 @@ impl Lab {
     }
 
     /// The seconds that Ninja takes in a new build folder. CMake's configuring is left out.
-    fn build(&self, checkout: &Path, launcher: Option<&Path>) -> Result<f64> {
+    fn build(&self, checkout: &Path, launcher: Option<&Path>, jobs: u8) -> Result<f64> {
         let (build, [cmake, ninja]) = (checkout.join("build"), self.bench.cmake_and_ninja()?);
         let _ = fs::remove_dir_all(&build);
         let mut configure = Command::new(cmake);
@@ -108,7 +128,9 @@ impl Lab {
         )?;
         let start = Instant::now();
         shell::run(
-            self.with_caches(&mut Command::new(ninja)).args(["-j2", "--quiet"]).current_dir(build),
+            self.with_caches(&mut Command::new(ninja))
+                .args([&format!("-j{jobs}"), "--quiet"])
+                .current_dir(build),
         )?;
         Ok(start.elapsed().as_secs_f64())
     }
