@@ -10,7 +10,10 @@ pub fn check(flags: &[String], facts: &Facts) -> Result<()> {
         check_one(flag, facts.cargo.static_crt)?;
     }
     for variable in facts.variables.compiler_env.iter().filter(|it| it.is_of_cl()) {
-        for flag in words::split_typed(&variable.value, true).unwrap_or_default() {
+        let flags = words::split_windows(&variable.value).ok_or_else(|| {
+            Error::new(format!("{} has a quote that is not closed", variable.name))
+        })?;
+        for flag in flags {
             check_one(&flag, facts.cargo.static_crt)
                 .map_err(|error| error.detail("asked for by", variable))?;
         }

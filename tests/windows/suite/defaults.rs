@@ -36,7 +36,10 @@ fn every_object_has_the_c_runtime_of_rust() {
     for (variable, flag) in [("CXXFLAGS", "/MDd"), ("CXXFLAGS", "/J"), ("CL", "/Gv")] {
         drive.script().env(variable, flag).fails().says(&format!("the flag `{flag}`"));
     }
-    drive.script().env("CL", r#"/W3 "/J""#).fails().says("the flag `/J`");
+    for flags in [r#"/W3 "/J""#, r"/J /IC:\O'Brien"] {
+        drive.script().env("CL", flags).fails().says("the flag `/J`");
+    }
+    drive.script().env("CL", r#"/J "/W3"#).fails().says("CL has a quote that is not closed");
 }
 
 #[test]
