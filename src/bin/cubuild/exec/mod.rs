@@ -65,7 +65,8 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
     let archs = Archs { flags: plan.flags(), native, gpus, force: args.force_archs };
     let real = Setup::beside(plan.nvcc())?.map(|(outer, _)| outer.nvcc);
     let setup = Setup { nvcc: real.unwrap_or_else(|| plan.nvcc().to_owned()), archs };
-    let root = root::provide(&plan.decisions().toolkit, &setup, &home(&ForToolkit)?)
+    let home = home(&ForToolkit)?;
+    let root = root::provide(&plan.decisions().toolkit, &setup, &home)
         .map_err(|error| error.hint("CUBUILD_HOME chooses where that folder is"))?;
     let scratch = Scratch::new(&pipeline.facts.cargo.temp_dir)?;
     let log = scratch.path().join("calls");
@@ -78,7 +79,7 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
     command.args(rest).envs(variables).env(LOG_VARIABLE, &log);
     let status = match command.spawn() {
         Ok(mut child) => {
-            let _display = Display::start(home(&ForToolkit).ok(), Of::Build(build_with_log(&log)));
+            let _display = Display::start(Some(home.clone()), Of::Build(build_with_log(&log)));
             process::wait_with_signals(&mut child)
         }
         Err(cause) => {
@@ -106,7 +107,7 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
         eprintln!("cubuild: note: you have set CUDA_HOME, and calls of its nvcc bypass cubuild");
     }
     let folder = &pipeline.facts.cargo.current_dir;
-    if let Some(last) = last_list::replace(&home(&ForToolkit)?, folder, &setup.archs) {
+    if let Some(last) = last_list::replace(&home, folder, &setup.archs) {
         eprintln!("cubuild: note: the last `exec` here had another list ({last})");
         eprintln!("cubuild: hint: if its objects are still in use, {}", summary::CLEAN);
     }
