@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Sandbox, matches, toolkit, wheel};
+use crate::support::{Run, Sandbox, matches, toolkit, toolkit_with, wheel};
 
 fn exec(sandbox: &Sandbox, options: &str, script: &str) -> Run {
     sandbox.cubuild(&format!("exec {options} -- sh -ec")).arg(script)
@@ -204,4 +204,15 @@ fn full_a_cmake_project_for_a_dropped_gpu_gives_a_program_that_runs_afterwards()
     sandbox.run(sandbox.path("installed/bin/program")).without("LD_LIBRARY_PATH").ok();
     let dynamic = sandbox.run("readelf").args(["-d", "installed/lib/libown.so"]).ok();
     dynamic.says("path: [/").never_says(":]");
+}
+
+#[test]
+#[ignore = "takes a while: cargo xtask test --all"]
+fn full_a_failed_build_is_told_which_libraries_the_toolkit_lacks() {
+    let (sandbox, nvcc) = (Sandbox::new(), toolkit_with("13.0", &["cublas"]));
+    sandbox.write("a.c", "int main() {}").write("broken.cu", "?");
+    let run = |script| exec(&sandbox, "--gpu none --archs 80", script).nvcc(&nvcc);
+    run("gcc a.c -lcublas -lcufft").fails().says("lacks cufft, ").says("13.0 --with cufft`");
+    run("gcc a.c -lcublas").ok().never_says("lacks");
+    run("nvcc -c broken.cu").fails().never_says("lacks");
 }

@@ -1,6 +1,7 @@
 //! `cubuild exec`: runs any build with a toolkit whose nvcc is the wrapper.
 
 mod last_list;
+mod libraries;
 mod makefiles;
 mod root;
 mod scripts;
@@ -14,7 +15,7 @@ use std::process::{Command, ExitCode};
 use cubuild::internals::detect::{Facts, LOG_VARIABLE, Machine, build_with_log, home};
 use cubuild::internals::files::{Scratch, write};
 use cubuild::internals::plan::Output;
-use cubuild::internals::wrapper::{self, Archs, ForToolkit, Setup};
+use cubuild::internals::wrapper::{self, Archs, ForToolkit, How, Setup};
 use cubuild::internals::{Options, Pipeline};
 use cubuild::{Build, Error, Plan, Result};
 
@@ -102,6 +103,12 @@ pub fn run(args: &Args, json: bool) -> Result<ExitCode> {
     }
     for line in summary::lines(&records, &setup.archs, is_chosen) {
         eprintln!("cubuild: {line}");
+    }
+    // A source that failed had its own hints.
+    let is_unexplained = status.code().is_some_and(|code| code != 0)
+        && records.iter().all(|record| record.how != How::Failed);
+    if is_unexplained && let Some(hint) = libraries::hint(&plan.decisions().toolkit) {
+        eprintln!("cubuild: hint: {hint}");
     }
     if records.is_empty() && has_own_home {
         eprintln!("cubuild: note: you have set CUDA_HOME, and calls of its nvcc bypass cubuild");
