@@ -201,7 +201,8 @@ fn full_cuobjdump_agrees_on_each_toolkits_files() {
 #[test]
 #[ignore = "needs NVIDIA's libraries: cargo xtask test --all"]
 fn full_cuobjdump_agrees_on_nvidias_libraries() {
-    let lib = toolkit_with("13.5", &["nvjpeg"]).with_file_name("../lib");
+    // A release that still gets updates can be on an index before its libraries are.
+    let lib = toolkit_with("13.0", &["nvjpeg"]).with_file_name("../lib");
     for library in ["libnvjpeg.so", "libcudadevrt.a"] {
         assert!(agreed(&lib.join(library)).len() > 10);
         assert_eq!(report(&lib.join(library), "--gpu 9.0")["verdict"], "native");

@@ -88,6 +88,13 @@ fn a_failed_install_leaves_nothing_and_a_failed_addition_loses_nothing() {
     toolkit(&sandbox, "install 13.0").ok();
     toolkit(&sandbox, "install 13.0 --with cuobjdump").fails().says("has no cuobjdump");
     assert_eq!(whole(&sandbox), [true]);
+
+    fake_pip(&sandbox, r#"touch "$root/include/curand.h""#);
+    toolkit(&sandbox, "install 13.0 --with curand").ok();
+    fake_pip(&sandbox, "echo 'No matching distribution found for nvidia-nvjpeg' >&2; exit 1");
+    let ran = toolkit(&sandbox, "install 13.0 --with nvjpeg").fails();
+    ran.says("lacks that part of 13.0.2").says("install 13.0 --with curand,nvjpeg`");
+    assert_eq!(whole(&sandbox), [true]);
 }
 
 #[test]

@@ -147,7 +147,8 @@ impl Installation {
                 if fresh {
                     record.release = wheels.install(lock, record.release, &native, true)?;
                 } else if !native.is_empty() {
-                    wheels.install(lock, record.release, &native, false)?;
+                    let added = wheels.install(lock, record.release, &native, false);
+                    added.map_err(|error| error.hint(other_update(&record, &extras)))?;
                 }
                 let had = record.extras.iter().filter_map(|name| extras::named(name).ok());
                 let had: Vec<&Component> = had.collect();
@@ -210,6 +211,18 @@ impl Installation {
             }),
         }
     }
+}
+
+/// An index can hold an update's compiler before its libraries. Asked for all at once, pip takes
+/// the latest update that is whole.
+fn other_update(record: &Record, wanted: &[&Component]) -> String {
+    let (release, version) = (record.release, record.release.version);
+    let parts = record.extras.iter().map(String::as_str).chain(wanted.iter().map(|it| it.name));
+    format!(
+        "if the index lacks that part of {release}, take an update that has it: \
+         `cubuild toolkit remove {version}`, then `cubuild toolkit install {version} --with {}`",
+        join(parts, ",")
+    )
 }
 
 /// A file without which nothing compiles, if the toolkit lacks one.
