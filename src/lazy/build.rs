@@ -157,7 +157,8 @@ impl Lazy<'_> {
             searched.map(|it| returns::declared(&headers, it.status)).unwrap_or_default();
         let soname: String = soname.bytes().map(|byte| format!("\\{byte:03o}")).collect();
         let (include, absent, lacking) = codes.map_or((String::new(), "0", "0"), |codes| {
-            (format!("#include <{}>", codes.header), codes.absent, codes.lacking)
+            let lacking = codes.lacking.split(' ').find(|name| headers.contains(name));
+            (format!("#include <{}>", codes.header), codes.absent, lacking.unwrap_or(codes.absent))
         });
         let mut source = format!(
             "{include}\n#define CUBUILD_ABSENT {absent}\n#define CUBUILD_LACKING {lacking}\n\

@@ -10,14 +10,14 @@ pub struct Codes {
     pub status: &'static str,
     /// For a library that cannot be loaded.
     pub absent: &'static str,
-    /// For a function that the installed release lacks.
+    /// For a function that the installed release lacks. Of several, older headers have only a later one.
     pub lacking: &'static str,
 }
 
 /// The first family that fits counts.
 #[rustfmt::skip]
 const TABLE: &[[&str; 5]] = &[
-    ["cuda", "cuda.h", "CUresult", "CUDA_ERROR_NO_DEVICE", "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"],
+    ["cuda", "cuda.h", "CUresult", "CUDA_ERROR_NO_DEVICE", "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER CUDA_ERROR_NOT_SUPPORTED"],
     ["nvml", "nvml.h", "nvmlReturn_t", "NVML_ERROR_LIBRARY_NOT_FOUND", "NVML_ERROR_FUNCTION_NOT_FOUND"],
     ["cublas", "cublas_v2.h", "cublasStatus_t", "CUBLAS_STATUS_NOT_INITIALIZED", "CUBLAS_STATUS_NOT_SUPPORTED"],
     ["cudnn", "cudnn.h", "cudnnStatus_t", "CUDNN_STATUS_NOT_INITIALIZED", "CUDNN_STATUS_NOT_SUPPORTED"],

@@ -203,3 +203,17 @@ fn full_a_program_starts_without_the_driver_and_cublas() {
     project.write("src/main.rs", r#"include!(concat!(env!("OUT_DIR"), "/norm.rs")); fn main() { print!("{:?}", load_cublas()); }"#);
     cargo("run").env("CUBUILD_SKIP", "1").ok().says("built without CUDA");
 }
+
+#[test]
+#[ignore = "needs older toolkits: cargo xtask test --all"]
+fn full_the_driver_is_lazy_on_cuda_12_too() {
+    let script = r#"cubuild::Build::new().file("a.cpp").link_lazily("cuda").static_lib("k");"#;
+    let project = Project::new("lazy-twelve", script);
+    project.write("a.cpp", "#include <cuda.h>\nextern \"C\" int entry() { return cuInit(0); }");
+    project.write("src/main.rs", crate::linking::CALL_ENTRY).write("broken/libcuda.so.1", "");
+    for release in ["12.0", "12.8"] {
+        project.cargo("build").nvcc(toolkit_with(release, &[])).ok();
+        let program = project.run(project.target_dir().join("debug/lazy-twelve"));
+        program.env("LD_LIBRARY_PATH", project.path("broken")).ok().says("gives 100");
+    }
+}
