@@ -134,6 +134,8 @@ impl Dependency {
         let format: &[&str] =
             if self.commit.len() == 64 { &["--object-format=sha256"] } else { &[] };
         run(&[&["init", "--quiet", "--template="], format].concat())?;
+        // A file that was committed with other line ends than its attributes ask for would seem changed.
+        files::publish(&draft.join(".git/info/attributes"), "* -text\n")?;
         run(&["fetch", "--quiet", "--depth=1", "--no-tags", "--", &self.url, &self.commit])?;
         run(&["checkout", "--quiet", "--detach", "FETCH_HEAD"])?;
         let head = run(&["rev-parse", "HEAD"])?;

@@ -49,6 +49,23 @@ fn the_commit_is_fetched_once_and_stays_as_it_is() {
 }
 
 #[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test"]
+fn line_ends_that_the_attributes_disagree_with_are_no_change() {
+    let sandbox = Sandbox::new();
+    commit(sandbox.write("cutlass/make.bat", "a\r\nb\r\n"), 1);
+    // git must take the file for unchanged, or it converts it.
+    sandbox.run("touch").args(["-d", "yesterday", "cutlass/make.bat"]).ok();
+    commit(&sandbox, 2);
+    let hash = commit(sandbox.write("cutlass/.gitattributes", "*.bat text eol=crlf\n"), 3);
+    manifest(&sandbox, "cutlass", &hash);
+    let plan = || sandbox.cubuild("plan --archs 80 --manifest Cargo.toml").ok();
+    plan();
+    let file = sandbox.home().join(format!("git/v1/cutlass-{hash}/make.bat"));
+    sandbox.run("touch").args(["-d", "tomorrow"]).arg(file).ok();
+    plan();
+}
+
+#[test]
 fn what_cannot_be_fetched_names_the_way_out() {
     let sandbox = Sandbox::new();
     let hash = commit(&sandbox, 1);
