@@ -56,14 +56,16 @@ pub fn judge(modules: &[Module], gpu: Capability, driver: Option<Version>) -> Ju
         with_code.retain(loads);
     }
     // A device link's result has the machine code of its inputs, and where that does not fit they decide.
-    let machine_code = |module: &Module| -> BTreeSet<Image> {
-        module.images().filter(|image| !image.is_ptx()).collect()
+    // Its inputs may differ in their suffixes.
+    let machine_code = |module: &Module| -> BTreeSet<Capability> {
+        module.images().filter(|image| !image.is_ptx()).map(Image::capability).collect()
     };
     let inputs = with_code.iter().filter(|module| module.storage == Storage::Relocatable);
     let inputs: BTreeSet<_> = inputs.map(|module| machine_code(module)).collect();
     with_code.retain(|module| {
         let is_linked = module.storage == Storage::Linked
-            && inputs.contains(&module.images().collect::<BTreeSet<_>>());
+            && !module.images().any(Image::is_ptx)
+            && inputs.contains(&machine_code(module));
         !is_linked || Image::chosen(module.images(), gpu).is_some()
     });
     let (loose, mut outcomes): (Vec<_>, Vec<_>) = with_code
@@ -124,14 +126,19 @@ mod tests {
     use super::super::module::{Compression, Payload};
     use super::*;
 
-    /// Modules are separated by `|`, and a loose one starts with `*`.
+    /// Modules are separated by `|`. A loose one starts with `*`, a link's input with `<`, and its result with `>`.
     fn verdict(modules: &str, gpu: &str) -> &'static str {
         let entry = |name: &str| Entry::new(Payload::Loadable(name.parse().unwrap()), 1);
         let module = |text: &str| Module {
             member: None,
             offset: 0,
-            storage: if text.starts_with('*') { Storage::Loose } else { Storage::Declared },
-            entries: text.trim_start_matches('*').split(' ').map(entry).collect(),
+            storage: match &text[..1] {
+                "*" => Storage::Loose,
+                "<" => Storage::Relocatable,
+                ">" => Storage::Linked,
+                _ => Storage::Declared,
+            },
+            entries: text.trim_start_matches(['*', '<', '>']).split(' ').map(entry).collect(),
         };
         let modules: Vec<_> = modules.split('|').map(module).collect();
         judge(&modules, gpu.parse().unwrap(), None).verdict.name()
@@ -143,6 +150,13 @@ mod tests {
         assert_eq!(verdict("sm_80 sm_90|sm_80 compute_80", "9.0"), "jit");
         assert_eq!(verdict("sm_75 sm_80 sm_86 sm_90|sm_80", "9.0"), "none");
         assert_eq!(verdict("sm_75|sm_80|sm_90", "9.0"), "none");
+    }
+
+    #[test]
+    fn a_links_inputs_decide_where_its_result_does_not_fit() {
+        let linked = "<sm_90 compute_90|<sm_90a compute_90|>sm_90 sm_90a";
+        assert_eq!([verdict(linked, "9.0"), verdict(linked, "10.0")], ["native", "jit"]);
+        assert_eq!(verdict(&format!("{linked}|>sm_80"), "10.0"), "none");
     }
 
     /// As an H100 with the driver of 13.0 does.
