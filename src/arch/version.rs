@@ -14,6 +14,11 @@ pub struct Version {
 }
 
 impl Version {
+    /// Whether it is in `range`, with `build` for its third number.
+    pub(crate) fn is_in(self, range: &semver::VersionReq, build: u64) -> bool {
+        range.matches(&semver::Version::new(self.major().into(), self.minor().into(), build))
+    }
+
     /// The release `major.minor`.
     pub const fn new(major: u16, minor: u16) -> Self {
         Self { major, minor }

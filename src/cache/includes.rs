@@ -14,6 +14,8 @@ pub struct Includes {
     pub computed: bool,
     /// Whether a macro supplies the name of a `__has_include`, or `#embed` reads a file.
     pub untraceable: bool,
+    /// Whether it is `#embed`.
+    pub embeds: bool,
 }
 
 impl Includes {
@@ -31,7 +33,9 @@ impl Includes {
                     from = line_end(text, start);
                     found.computed |= !found.add_names(&text[start..from]);
                 }
-                [b'e', b'm', b'b', b'e', b'd', ..] => found.untraceable = true,
+                [b'e', b'm', b'b', b'e', b'd', ..] => {
+                    (found.untraceable, found.embeds) = (true, true)
+                }
                 [b'i', b'f', b'd' | b'n', ..] => {}
                 [b'i', b'f', ..] | [b'e', b'l', b'i', b'f', ..] | [b'd', b'e', b'f', ..] => {
                     from = line_end(text, start);

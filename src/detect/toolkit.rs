@@ -71,6 +71,12 @@ impl Toolkit {
         self.nvcc.version
     }
 
+    /// Whether its release is in a range. A third number is compared with nvcc's build.
+    pub fn is_in(&self, range: &semver::VersionReq) -> bool {
+        let build = self.nvcc.build.split('.').nth(2).and_then(|number| number.parse().ok());
+        self.version().is_in(range, build.unwrap_or(0))
+    }
+
     /// The external library that `link(name)` means.
     pub fn external(&self, name: &str) -> Option<&External> {
         let component = Component::external_with_file(name)?;

@@ -148,10 +148,18 @@ fn classify(word: &str) -> (HostRole, &str, Option<&str>) {
     }
 }
 
-/// The values of the flags that have `role`.
+/// The values of the flags that have `role`, and then of those that go straight to the preprocessor.
 pub fn values(words: &[String], role: HostRole) -> Vec<String> {
-    let args = parse(words).into_iter().filter(|arg| arg.role == role);
-    args.map(|arg| arg.value.to_owned()).collect_vec()
+    let (mut args, mut forwarded) = (parse(words), Vec::new());
+    for arg in &args {
+        match arg.option.strip_prefix("-Wp,") {
+            Some(list) => list.split(',').for_each(|word| forwarded.push(word.to_owned())),
+            None if arg.option == "-Xpreprocessor" => forwarded.push(arg.value.to_owned()),
+            None => {}
+        }
+    }
+    args.append(&mut parse(&forwarded));
+    args.iter().filter(|arg| arg.role == role).map(|arg| arg.value.to_owned()).collect_vec()
 }
 
 /// `words` without the flags that `unwanted` picks.
@@ -189,5 +197,10 @@ mod tests {
         assert_eq!(values(&words, HostRole::Input), ["p", "r", "x.so"]);
         assert!(values(&words, HostRole::Output).is_empty());
         assert_eq!(without(&words, &|arg| arg.role != HostRole::Depfile), ["-MMD"]);
+
+        let line = "-Wp,-Ia,-include,h -Ib -Xpreprocessor -I -Xpreprocessor c";
+        let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        assert_eq!(values(&words, HostRole::Folder), ["b", "a", "c"]);
+        assert_eq!(values(&words, HostRole::Forced), ["h"]);
     }
 }

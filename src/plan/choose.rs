@@ -172,17 +172,7 @@ impl Planner<'_> {
 
     fn check_release(&self) -> Result<()> {
         let Some(wanted) = &self.request.cuda else { return Ok(()) };
-        let fits = |release: Version, patch: u64| {
-            wanted.matches(&semver::Version::new(
-                release.major().into(),
-                release.minor().into(),
-                patch,
-            ))
-        };
-        let suits = |toolkit: &Toolkit| {
-            let patch = toolkit.nvcc.build.split('.').nth(2).and_then(|patch| patch.parse().ok());
-            fits(toolkit.version(), patch.unwrap_or(0))
-        };
+        let suits = |toolkit: &Toolkit| toolkit.is_in(wanted);
         if suits(self.toolkit) {
             return Ok(());
         }
@@ -199,7 +189,7 @@ impl Planner<'_> {
             .into_iter()
             .flat_map(|major| (0..10).map(move |minor| Version::new(major, minor)));
         let mut releases: Vec<Version> =
-            releases.filter(|release| fits(*release, 99)).collect_vec();
+            releases.filter(|release| release.is_in(wanted, 99)).collect_vec();
         // 13.0 installs with pip alone; failing that, the closest to what is there.
         sort::by_key(&mut releases, |r| {
             (

@@ -14,7 +14,8 @@ use crate::nvcc::host::{self, HostArg, HostRole};
 const HOST_CODE_FLAGS: &str = "-O -g -W -pipe -m64 -march= -mtune= -mno-omit- -mbranch- -mtls- -fPIC \
     -fpic -fno-plt -flto -ffat-lto -fstack- -fcf-protection -fno-omit- -ffunction-sections -fdata-sections \
     -fexceptions -fasynchronous- -fvisibility-inlines- -fmessage- -ftree- -ffile-prefix-map \
-    -fdebug-prefix-map -specs=/usr/lib/rpm/";
+    -fdebug-prefix-map -fno-merge- -fno-semantic- -fno-strict- -funwind- -fdiagnostics- -fuse-l -fPIE -mcpu= \
+    -specs=/usr/lib/rpm/";
 const HARDENING_MACROS: [&str; 2] = ["_FORTIFY_SOURCE", "_GLIBCXX_ASSERTIONS"];
 
 const FOLDER_LISTS: [&str; 2] = ["CPATH", "CPLUS_INCLUDE_PATH"];

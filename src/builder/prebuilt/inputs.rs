@@ -90,9 +90,16 @@ impl Inputs {
     /// Refuses the include folders that variables add, if one holds a file that was looked for.
     pub fn check_further(&self, folders: &[(&str, PathBuf)], roots: &Roots) -> Result<()> {
         for (variable, folder) in folders.iter().filter(|(_, folder)| folder.is_dir()) {
-            let found = self.read.keys().chain(&self.present).flat_map(|path| endings(path));
-            let names =
-                found.filter(|name| Path::new(name).is_relative()).chain(self.names.clone());
+            let mut names = Vec::new();
+            for path in self.read.keys().chain(&self.present) {
+                // Another way to the same file changes nothing. An empty entry gives one to each.
+                let real = roots.locate(path).canonicalize().ok();
+                let is_other = |name: &String| {
+                    Path::new(name).is_relative() && folder.join(name).canonicalize().ok() != real
+                };
+                names.append(&mut endings(path).into_iter().filter(is_other).collect_vec());
+            }
+            let names = names.iter().chain(&self.names);
             let any =
                 if self.closed.is_empty() { Vec::new() } else { headers_below(folder, folder) };
             if let Some(path) =
@@ -102,7 +109,10 @@ impl Inputs {
                     "the preprocessor could find `{}` through {variable}",
                     roots.show(&path)
                 );
-                return Err(Error::new(message).hint(format!("take that folder out of {variable}")));
+                let folder = roots.show(folder);
+                let entry =
+                    if folder.is_empty() { "the empty entry" } else { &format!("`{folder}`") };
+                return Err(Error::new(message).hint(format!("take {entry} out of {variable}")));
             }
         }
         Ok(())

@@ -49,7 +49,19 @@ impl Current {
             },
         )?;
         record.inputs.check(roots)?;
-        record.inputs.check_further(&environment::folders(pipeline), roots)?;
+        // The user's toolkit plays no part, and conda and clusters' modules put it on CPATH.
+        let mut further = environment::folders(pipeline);
+        further.retain(|(_, folder)| {
+            !folder.join("cuda_runtime.h").is_file() || !folder.join("crt").is_dir()
+        });
+        record.inputs.check_further(&further, roots)?;
+        let toolkit = &record.images.toolkit;
+        if let Some(wanted) = pipeline.request.cuda.as_ref().filter(|it| !toolkit.is_in(it)) {
+            let cuda = toolkit.version();
+            return Err(Error::new(format!(
+                "they are from CUDA {cuda}, and this code needs {wanted}"
+            )));
+        }
         if record.images.files.len() != pipeline.sources.len() {
             return Err(Error::new("their record is damaged"));
         }

@@ -154,7 +154,7 @@ fn survey(
                 lookups.look(name, beside, is_probed);
             }
         }
-        if includes.untraceable && contains(text, b"embed ") {
+        if includes.embeds {
             let message =
                 format!("`{}` uses `#embed`, whose file is not tracked", roots.show(path));
             return Err(

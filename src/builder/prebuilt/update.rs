@@ -101,8 +101,22 @@ impl Fresh {
             self.record.settings.iter().find(|line| line.contains(&*base.to_string_lossy()));
         causes.extend(named.map(|line| format!("serve only this checkout, which `{line}` names")));
         let read_paths = || self.record.inputs.read.keys();
-        causes.extend(read_paths().find(|path| leaves_package(path.as_ref())).map(|path| {
+        let is_outside = |path: &&String| {
+            let is_reached_from_base = roots.locate(path).starts_with(base.join(".."));
+            is_reached_from_base || leaves_package(path.as_ref())
+        };
+        causes.extend(read_paths().find(is_outside).map(|path| {
+            let path = roots.show(&roots.locate(path));
             format!("need `{path}`, which is outside the package, so `cargo package` leaves it out")
+        }));
+        let names_checkout = |path: &&String| {
+            let text = read(&roots.locate(path)).unwrap_or_default();
+            contains(&text, format!("\"{}/", base.display()).as_bytes())
+        };
+        causes.extend(read_paths().find(names_checkout).map(|path| {
+            format!(
+                "serve only this checkout, which `{path}` names: use a relative path, and `include`"
+            )
         }));
         let is_timed = |path: &&String| {
             let text = read(&roots.locate(path)).unwrap_or_default();

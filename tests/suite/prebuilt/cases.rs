@@ -184,7 +184,10 @@ fn full_variables_count_if_they_could_change_the_code() {
             "-Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 -isystem other -ffile-prefix-map=/a=.",
         ),
         ("CXX", "ccache g++ -m64"),
+        ("CXXFLAGS", "-fvisibility-inlines-hidden -fno-merge-constants -fno-plt"),
         ("CPATH", "other:/nowhere"),
+        ("CPATH", "other:"),
+        ("CPATH", any_toolkit().with_file_name("../include").to_str().unwrap()),
         ("NVCC_PREPEND_FLAGS", "-ccbin=g++-9 -allow-unsupported-compiler -t4"),
         ("SOURCE_DATE_EPOCH", "1"),
         ("CUBUILD_FAST", "1"),
@@ -304,4 +307,27 @@ fn full_a_record_of_the_first_format_is_still_current() {
         made.products()["a.compute_90a.ptx"],
         made.sandbox.read("crate/prebuilt/k/a.compute_90a.ptx")
     );
+}
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_range_of_releases_and_the_preprocessors_own_flags_count() {
+    let settings = "host-flags = ['-Wp,-Ifirst', '-isystem', 'second']";
+    let asks = "#define NAME <a.h>\n#if __has_include(NAME)\n#endif\nint n_embed = 1;\n";
+    let made = one_source(settings, &format!("#include <v.h>\n{KERNEL}"));
+    made.write("second/v.h", "\n").update("80").nvcc(toolkit("13.0")).ok();
+    made.write("first/v.h", "").bare().fails().says("`first/v.h` is new");
+    fs::remove_file(made.path("first/v.h")).unwrap();
+    let with_range = |range: &str| {
+        made.set(&format!("{PLAIN}files = 'src/a.cu'\n{settings}\ncuda = '{range}'")).bare()
+    };
+    with_range(">=12.8").ok();
+    with_range("<13").fails().says("they are from CUDA 13.0, and this code needs <13");
+
+    let own = made.path("second/v.h");
+    made.write("made.in", format!("#include {own:?}\n")).write("../common/c.h", "\n");
+    made.write("src/a.cu", format!("#include <made.h>\n#include <c.h>\n{asks}{KERNEL}"));
+    made.set(&format!("{PLAIN}files = 'src/a.cu'"));
+    let ran = made.update("80").env("OTHER", made.path("../common")).ok();
+    ran.says("`../common/c.h`, which is outside").says("which `$OUT_DIR/made.h` names");
 }
