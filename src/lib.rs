@@ -70,6 +70,10 @@ pub mod internals {
             Reader, Stage, System, Toolkit, build_with_log, components, examine_ptxas, home, saved,
         };
     }
+    pub mod fatbin {
+        pub use crate::nvcc::fatbin::{CUBIN, Header, MAGIC, PTX};
+        pub use crate::util::bytes::number;
+    }
     pub mod files {
         pub use crate::util::files::{link, publish, write};
         pub use crate::util::scratch::Scratch;

@@ -13,6 +13,7 @@ mod device_libraries;
 mod device_link;
 mod driver_stub;
 mod front_end;
+mod given_code;
 mod header_search;
 mod host_inputs;
 mod host_source;

@@ -12,7 +12,7 @@ use super::job::{HostKind, Job};
 use super::observer::Observer;
 use super::recipe::Recipe;
 use super::workdir::Workdir;
-use super::{archive, device_link, host_inputs, tasks};
+use super::{archive, device_link, given_code, host_inputs, tasks};
 use crate::cache::{Edits, History};
 use crate::error::{Error, Result};
 use crate::generate::names::Name;
@@ -123,12 +123,15 @@ fn build(context: &Context<'_>, observer: &dyn Observer) -> Result<(Products, Ve
     let place = |name: &String| context.scratch.join(name);
     let mut products: Products = names.iter().map(|name| (name.clone(), place(name))).collect_vec();
     if job.rdc && !on_device.is_empty() {
-        let (linked, said) = device_link::run(context, &on_device)?;
-        host_inputs::check_linked(&members, &said)?;
+        let linked = device_link::run(context, &on_device);
+        let said = linked.as_ref().map_or_else(Error::tool_output, |(_, said)| said);
+        host_inputs::check_linked(&members, said)?;
+        let (linked, said) = linked?;
         messages.extend(Some(said.trim_end().to_owned()).filter(|said| !said.is_empty()));
         products = vec![(product_name(&Name::new(job.name).stem, None), place(&linked))];
         names.push(linked);
     }
+    given_code::warnings(job, &mut messages);
     let mut library = None;
     if job.output == Output::Library {
         products = vec![archive::make(context, &names)?];

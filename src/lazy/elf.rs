@@ -6,6 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::util::bytes::number;
 
 /// ELF, 64 bits, little-endian.
 const MAGIC: &[u8] = b"\x7fELF\x02\x01";
@@ -64,10 +65,4 @@ fn part(mut file: &File, offset: u64, length: u64) -> Option<Vec<u8>> {
     file.seek(SeekFrom::Start(offset)).ok()?;
     file.take(length).read_to_end(&mut bytes).ok()?;
     (bytes.len() as u64 == length).then_some(bytes)
-}
-
-fn number(bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
-    let mut field = [0; 8];
-    field[..width].copy_from_slice(bytes.get(offset..offset + width)?);
-    Some(u64::from_le_bytes(field))
 }

@@ -5,6 +5,7 @@ mod compression;
 pub mod depfile;
 pub mod dryrun;
 pub mod fast;
+pub mod fatbin;
 mod flags;
 mod forwarded;
 pub mod host;

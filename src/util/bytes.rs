@@ -15,6 +15,12 @@ pub fn contains(text: &[u8], word: &[u8]) -> bool {
     word.is_empty() || find(text, word).is_some()
 }
 
+/// The little-endian number of `width` bytes at `offset`.
+pub fn number(bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
+    let field = bytes.get(offset..)?.get(..width)?;
+    Some(field.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
+}
+
 /// `text` with `to` for each `from`, if it has one.
 pub fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
     let mut place = find(text, from)?;
@@ -33,7 +39,7 @@ pub fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
 
 /// The first place of `word`, unless it is empty.
 #[cfg(unix)]
-fn find(text: &[u8], word: &[u8]) -> Option<usize> {
+pub fn find(text: &[u8], word: &[u8]) -> Option<usize> {
     use std::ffi::c_void;
     unsafe extern "C" {
         fn memmem(
@@ -52,7 +58,7 @@ fn find(text: &[u8], word: &[u8]) -> Option<usize> {
 
 /// The same by Horspool's method, for a C library that lacks `memmem`.
 #[cfg(not(unix))]
-fn find(text: &[u8], word: &[u8]) -> Option<usize> {
+pub fn find(text: &[u8], word: &[u8]) -> Option<usize> {
     let (&last, start) = word.split_last()?;
     let mut skips = [word.len(); 256];
     for (place, byte) in start.iter().enumerate() {

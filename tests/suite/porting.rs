@@ -76,6 +76,14 @@ fn relocatable_objects_are_linked_for_the_list_or_refused() {
     library(&sandbox, "k.o").ok().says("set `rdc(true)`");
     let other = sandbox.cubuild("compile k.o --emit lib --rdc --archs 90-real");
     other.fails().says("`k.o` has no device code for `sm_90`");
+
+    sandbox.run(any_toolkit()).args("-c -gencode arch=compute_80,code=sm_80 k.cu".split(' ')).ok();
+    sandbox.run("ar").args(["rc", "k.a", "k.o"]).ok();
+    library(&sandbox, "k.o").ok().never_says("warning");
+    for input in ["k.o", "k.o --rdc", "k.a"] {
+        let ran = sandbox.cubuild(&format!("compile {input} --emit lib --archs 80,90")).ok();
+        ran.says("do not run on a 9.0 GPU: it holds sm_80");
+    }
 }
 
 fn run_paths(project: &Project, program: &str) -> String {

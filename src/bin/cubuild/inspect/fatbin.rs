@@ -1,37 +1,27 @@
-//! The fatbin container. NVIDIA does not document it, so tests hold this against cuobjdump.
-//!
-//! ```text
-//! header   0 magic and version   6 header size (2)   8 size of the entries (8)
-//! entry    0 kind (2)   4 header size (4)   8 payload size (8)   16 compressed size (4)
-//!         24 minor, major version (2 each)   28 capability (4)   40 flags (8)   56 full size (8)
-//!         20 place of the options' place and size (4)   32 place and size of the name (4 each)
-//! ```
+//! The entries of a fatbin, whose headers `nvcc/fatbin.rs` describes.
 //!
 //! `--concat` makes one entry of several images. Where its options would be is a table: a count (4),
 //! a size (4), and each image's header, with its place in the unpacked stream for a header size.
 
-use cubuild::internals::arch::{Suffix, Target};
-use cubuild::{Capability, Image, Version};
+use cubuild::internals::arch::Target;
+pub use cubuild::internals::fatbin::MAGIC;
+use cubuild::internals::fatbin::{CUBIN, Header, PTX};
+use cubuild::{Image, Version};
 
 use super::module::{Compression, Damage, Depth, Entry, Payload, number, slice};
 use super::unpack::{SMALL_BYTES, unpack};
 use super::{cubin, ptx};
 
-pub const MAGIC: [u8; 6] = [0x50, 0xed, 0x55, 0xba, 1, 0];
 const HEADER: u64 = 16;
 const ENTRY_HEADER: u64 = 48;
 const FULL_ENTRY_HEADER: u64 = 64;
 
-const PTX: u16 = 1;
-const CUBIN: u16 = 2;
 const LTO: u16 = 8;
 const CONCAT: u16 = 256;
 
 const ZLIB: u64 = 1 << 12;
 const LZ4: u64 = 1 << 13;
 const ZSTD: u64 = 1 << 15;
-const SPECIFIC: u64 = 1 << 20;
-const FAMILY: u64 = 1 << 21;
 
 const OVERRUN: &str = "an image does not fit in its fatbin";
 
@@ -64,43 +54,21 @@ pub fn read(bytes: &[u8], depth: Depth) -> Result<(Vec<Entry>, usize), Stop> {
     Ok((entries, length))
 }
 
-/// An entry's header. Old toolkits write shorter ones, without the last fields.
-#[derive(Clone, Copy)]
-struct Header<'a>(&'a [u8]);
+fn target(header: Header) -> Result<Target, Damage> {
+    Ok(header.target().ok_or("an image names a GPU that cannot exist")?)
+}
 
-impl Header<'_> {
-    fn field(self, offset: usize, width: usize) -> u64 {
-        number(self.0, offset, width).unwrap_or(0)
-    }
+fn compression(header: Header) -> Option<Compression> {
+    let methods = [(ZSTD, "zstd"), (LZ4, "lz4"), (ZLIB, "zlib")];
+    let (_, method) = methods.into_iter().find(|(bit, _)| header.field(40, 8) & bit != 0)?;
+    Some(Compression { method, full_size: header.field(56, 8), is_shared: false })
+}
 
-    fn kind(self) -> u16 {
-        self.field(0, 2) as u16
-    }
-
-    fn target(self) -> Result<Target, Damage> {
-        let capability = Capability::from_number(self.field(28, 4) as u32)
-            .ok_or("an image names a GPU that cannot exist")?;
-        let flags = self.field(40, 8);
-        let suffix = match (flags & SPECIFIC, flags & FAMILY) {
-            (0, 0) => Suffix::Plain,
-            (0, _) => Suffix::Family,
-            _ => Suffix::Specific,
-        };
-        Ok(Target { capability, suffix })
-    }
-
-    fn compression(self) -> Option<Compression> {
-        let methods = [(ZSTD, "zstd"), (LZ4, "lz4"), (ZLIB, "zlib")];
-        let (_, method) = methods.into_iter().find(|(bit, _)| self.field(40, 8) & bit != 0)?;
-        Some(Compression { method, full_size: self.field(56, 8), is_shared: false })
-    }
-
-    /// The length of a header in a `CONCAT` entry's table: it ends with its name or its options.
-    fn own_length(self) -> u64 {
-        let end = |at| (self.field(at, 4) + self.field(at + 4, 4) + 1).next_multiple_of(8);
-        let options = Some(self.field(20, 4) as usize).filter(|at| *at != 0);
-        end(32).max(options.map_or(0, end)).max(FULL_ENTRY_HEADER)
-    }
+/// The length of a header in a `CONCAT` entry's table: it ends with its name or its options.
+fn own_length(header: Header) -> u64 {
+    let end = |at| (header.field(at, 4) + header.field(at + 4, 4) + 1).next_multiple_of(8);
+    let options = Some(header.field(20, 4) as usize).filter(|at| *at != 0);
+    end(32).max(options.map_or(0, end)).max(FULL_ENTRY_HEADER)
 }
 
 /// The images of the entry that starts `bytes`, and its length.
@@ -108,7 +76,7 @@ fn read_entry(bytes: &[u8], depth: Depth) -> Result<(Vec<Entry>, usize), Damage>
     let header_size = number(bytes, 4, 4).filter(|size| *size >= ENTRY_HEADER).ok_or(OVERRUN)?;
     let header = Header(slice(bytes, 0, header_size).ok_or(OVERRUN)?);
     let payload = slice(bytes, header_size, header.field(8, 8)).ok_or(OVERRUN)?;
-    let how = header.compression();
+    let how = compression(header);
     let stored = match how {
         Some(_) => slice(payload, 0, header.field(16, 4)).ok_or(OVERRUN)?,
         None => payload,
@@ -138,7 +106,7 @@ fn read_stream(
     let share = |end: u64| u128::from(end) * stored as u128 / u128::from(how.full_size.max(1));
     let (mut entries, mut reached) = (Vec::new(), 0);
     for _ in 0..header.field(start, 4) {
-        let member = Header(slice(table, 0, Header(table).own_length()).ok_or(OVERRUN)?);
+        let member = Header(slice(table, 0, own_length(Header(table))).ok_or(OVERRUN)?);
         table = &table[member.0.len()..];
         let (offset, full_size) = (member.field(4, 4), member.field(8, 8));
         let end = offset.checked_add(full_size).filter(|end| *end <= how.full_size);
@@ -161,9 +129,9 @@ fn read_image(
 ) -> Result<Entry, Damage> {
     let code = match header.kind() {
         0 => return Err("an image has no kind".into()),
-        PTX => Payload::Loadable(Image::ptx(header.target()?)),
-        CUBIN => Payload::Loadable(Image::machine(header.target()?)),
-        LTO => Payload::Lto(header.target()?),
+        PTX => Payload::Loadable(Image::ptx(target(header)?)),
+        CUBIN => Payload::Loadable(Image::machine(target(header)?)),
+        LTO => Payload::Lto(target(header)?),
         kind => Payload::Other(kind),
     };
     let mut entry = Entry { compression, ..Entry::new(code, size) };
@@ -175,7 +143,7 @@ fn read_image(
             (entry.empty, entry.kernels) = (ptx.empty, ptx.kernels);
         }
     } else if header.kind() == CUBIN {
-        entry.driver = cubin::first_driver(version.minor(), header.target()?.capability);
+        entry.driver = cubin::first_driver(version.minor(), target(header)?.capability);
         if let Some(elf) = unpacked {
             let cubin = cubin::read(elf, depth)?;
             (entry.empty, entry.kernels) = (cubin.empty, cubin.kernels);

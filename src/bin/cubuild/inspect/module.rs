@@ -3,6 +3,7 @@
 use std::fmt;
 
 use cubuild::internals::arch::Target;
+pub use cubuild::internals::fatbin::number;
 use cubuild::internals::nvcc;
 use cubuild::{Image, Version};
 
@@ -157,12 +158,6 @@ impl fmt::Display for Payload {
             Self::Other(kind) => f.pad(&format!("kind_{kind}")),
         }
     }
-}
-
-/// The little-endian number of `width` bytes at `offset`.
-pub fn number(bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
-    let field = bytes.get(offset..)?.get(..width)?;
-    Some(field.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte)))
 }
 
 /// The `length` bytes at `offset`.
