@@ -203,7 +203,7 @@ impl Examiner<'_> {
         }
     }
 
-    /// The host compiler reads the source once more only where it may differ from the front end.
+    /// If a struct is to be declared, the host compiler reads the source once more, to confirm it.
     fn read_api(
         &self,
         probe: &Probe,
@@ -219,11 +219,8 @@ impl Examiner<'_> {
                     || probe.has_odd_attributes()
                     || cfg!(windows) && probe.has_bases()
             };
-            if records.is_empty() || !is_in_doubt() {
-                return Vec::new();
-            }
-            let names =
-                host_api::unconfirmed(records, probe.is_c, &|code| tools.check_after_source(code));
+            let compile = |code: &str| tools.check_after_source(code);
+            let names = host_api::unconfirmed(records, probe.is_c, &is_in_doubt, &compile);
             outcome.notes.extend((!names.is_empty()).then(|| format!(
                 "`{}` of `{source}` is opaque in the host API: the host compiler does not confirm the layout that CUDA's front end gives",
                 truncate(&names.join("`, `"))

@@ -13,11 +13,16 @@ use crate::util::collect::CollectVec;
 /// A compiler may stop after a few errors.
 const MAX_RUNS: usize = 6;
 
-/// The records that the host compiler lays out in another way, or cannot be asked about.
+/// Stands for the number of rejections of a record whose layout differs.
+const DIFFERS: usize = 3;
+
+/// The records that the host compiler lays out in another way. Those that cannot be named to it,
+/// such as a template over an enumerator, are among them if the front end `is_in_doubt`.
 /// `compile` checks code after the source, and returns the errors.
 pub fn unconfirmed(
     records: &Records,
     is_c: bool,
+    is_in_doubt: &dyn Fn() -> bool,
     compile: &dyn Fn(&str) -> Result<(), String>,
 ) -> Vec<String> {
     // Each with how often it was rejected. An unnamed one is checked with the record that holds it.
@@ -52,7 +57,8 @@ pub fn unconfirmed(
             }
             let _ = writeln!(
                 code,
-                "#line 1 \"<cubuild-{id}>\"\ntypedef {keyword} {ty} {own}; typedef char {own}_holds[{test} ? 1 : -1];"
+                "#line 1 \"<cubuild-{id}>\"\ntypedef {keyword} {ty} {own}; typedef char {own}_answer[{test} ? 2 : 1];\n\
+                 #line 1 \"<cubuild-differs-{id}>\"\ntypedef char {own}_holds[sizeof({own}_answer) == 2 ? 1 : -1];"
             );
         }
         let Some(Err(errors)) = (!code.is_empty()).then(|| compile(&code)) else {
@@ -60,13 +66,22 @@ pub fn unconfirmed(
             break;
         };
         let id = |rest: &str| rest.split_once('>')?.0.parse::<usize>().ok();
-        let rejected: HashSet<usize> = errors.split("<cubuild-").skip(1).filter_map(id).collect();
-        if rejected.is_empty() {
+        let ids =
+            |start| -> HashSet<usize> { errors.split(start).skip(1).filter_map(id).collect() };
+        let (rejected, differing) = (ids("<cubuild-"), ids("<cubuild-differs-"));
+        if rejected.is_empty() && differing.is_empty() {
             break;
         }
         for (id, each) in all.iter_mut().enumerate() {
-            each.3 += usize::from(rejected.contains(&id));
+            if rejected.contains(&id) {
+                each.3 += 1;
+            } else if differing.contains(&id) {
+                each.3 = DIFFERS;
+            }
         }
+    }
+    if all.iter().any(|it| it.3 != DIFFERS) && !is_in_doubt() {
+        all.retain(|it| it.3 == DIFFERS);
     }
     all.into_iter().map(|it| it.0.clone()).collect_vec()
 }

@@ -207,6 +207,15 @@ fn full_the_host_compiler_confirms_what_the_front_end_may_have_wrong() {
     let header = sandbox.text("kernels.h");
     assert!(header.contains("struct Plain {"), "{header}");
     assert!(["W_int", "P", "C"].iter().all(|it| !header.contains(&format!("struct {it} {{"))));
+
+    // Two empty bases of one type cannot share an address, and a pragma can stand for a flag.
+    let plain = "struct E {}; struct A : E { unsigned x; }; struct B : E {}; struct T : A, B {};\n\
+        struct Twice { T t; int n; };\n#pragma GCC optimize(\"pack-struct\")\n\
+        struct Tight { char c; int n; };\nextern \"C\" void i(Twice *, Tight *) {}\n\
+        enum Kind { X }; template <Kind> struct Of { char c; }; extern \"C\" void j(Of<X> *) {}\n";
+    sandbox.write("d.cpp", plain);
+    compile("d.cpp").says("Tight`").says("Twice` of `d.cpp` is opaque");
+    assert!(sandbox.text("kernels.h").contains("struct Of_0 {"));
 }
 
 #[test]
