@@ -149,7 +149,12 @@ pub const ROWS: &[Row] = &[
     Row("ptxas*Unknown modifier '|ptxas*Not a name of any known instruction|ptxas*Unknown option '", "ptxas a.ptx, line 21; error   : Unknown modifier '.f32x2'",
         Maybe("if that is spelled right, it is of a later ptxas: `cubuild toolkit install` adds a toolkit, which is then tried too")),
 
+    Row("error: calling a __host__ function(\"cudaDeviceSynchronize\")|error: identifier \"cudaDeviceSynchronize\" is undefined in device code", "a.cu(1): error: identifier \"cudaDeviceSynchronize\" is undefined in device code",
+        Fix("since CUDA 12 a kernel cannot wait for those that it launched: launch what follows them into `cudaStreamTailLaunch`")),
+
     // Flags.
+    Row("Unresolved extern function '__cudaCDP", "ptxas fatal   : Unresolved extern function '__cudaCDP2GetParameterBufferV2'",
+        Fix("a module whose kernels launch kernels needs `rdc(true)` or `--rdc`, and cannot have `lto`")),
     Row("Unresolved extern function", "ptxas fatal   : Unresolved extern function '_Z1fv'",
         Maybe("to call a `__device__` function of another source, set `rdc(true)` or `--rdc`")),
     Row("nvlink*Undefined reference to '*'", "nvlink error   : Undefined reference to '_Z1gv' in 'u.o'",
