@@ -5,6 +5,8 @@
 
 use crate::util::bytes::{contains, find_byte};
 
+const QUESTION: &str = "__has_include";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Includes {
     /// Names in quotes, which are looked for beside the file first.
@@ -12,7 +14,7 @@ pub struct Includes {
     pub bracketed: Vec<String>,
     /// Whether a macro supplies the name of an `#include`.
     pub computed: bool,
-    /// Whether a macro supplies the name of a `__has_include`, or `#embed` reads a file.
+    /// Whether a macro holds a `__has_include` or supplies its name, or `#embed` reads a file.
     pub untraceable: bool,
     /// Whether it is `#embed`.
     pub embeds: bool,
@@ -41,7 +43,8 @@ impl Includes {
                     from = line_end(text, start);
                     let line = &text[start..from];
                     found.add_names(line);
-                    found.untraceable |= asks_by_macro(line);
+                    let is_in_macro = line.starts_with(b"def") && probes_headers(line);
+                    found.untraceable |= is_in_macro || asks_by_macro(line);
                 }
                 _ => {}
             }
@@ -83,9 +86,13 @@ fn line_end(text: &[u8], mut from: usize) -> usize {
     text.len()
 }
 
+/// Whether `text` could ask if a header exists. In a macro, the answer depends on where that is used.
+pub fn probes_headers(text: &[u8]) -> bool {
+    contains(text, QUESTION.as_bytes())
+}
+
 fn asks_by_macro(line: &[u8]) -> bool {
-    const QUESTION: &str = "__has_include";
-    if find_byte(line, b'h', 0).is_none() || !contains(line, QUESTION.as_bytes()) {
+    if !probes_headers(line) {
         return false;
     }
     String::from_utf8_lossy(line).split(QUESTION).skip(1).any(|rest| {
@@ -111,6 +118,7 @@ mod tests {
     fn names_from_macros_are_flagged() {
         assert!(Includes::scan(b"#include CONFIG\n").computed);
         assert!(Includes::scan(b"#if __has_include ( CONFIG )\n").untraceable);
+        assert!(Includes::scan(b"#define HAS __has_include(\"a.h\")\n").untraceable);
         assert!(!Includes::scan(b"#if defined(__has_include)\n").untraceable);
     }
 }

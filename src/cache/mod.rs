@@ -19,7 +19,7 @@ pub use digest::{Digest, digest_of};
 pub use edits::Edits;
 pub use entry::Part;
 pub use history::{Cause, History, Spent, recent_misses};
-pub use includes::Includes;
+pub use includes::{Includes, probes_headers};
 pub use manifest::{Manifest, Run};
 pub use path_map::{PathDependence, PathMap, STAND_IN};
 pub use search::{Search, embeds_files, names_time};

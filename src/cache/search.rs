@@ -40,6 +40,8 @@ struct Lookups {
     found: Vec<u8>,
     /// The user's files among those.
     reached: Vec<String>,
+    /// The system's, where a file of the user's names them.
+    of_system: Vec<String>,
 }
 
 impl Lookups {
@@ -122,7 +124,11 @@ impl Search {
             lookups.found.push(self.look(beside, name, is_users, &mut lookups.reached));
         }
         for name in includes.quoted.iter().chain(&includes.bracketed) {
-            lookups.add(&self.places_of(name));
+            let places = self.places_of(name);
+            lookups.add(&places);
+            if is_users {
+                lookups.of_system.extend_from_slice(&places.of_system);
+            }
         }
         if includes.computed && is_users {
             self.note_open(&self.base.join(beside));
@@ -151,12 +157,16 @@ impl Search {
     fn places_of(&self, name: &str) -> Arc<Lookups> {
         self.names.get(name, || {
             let (mut found, mut reached) = (vec![0; self.folders.len()], Vec::new());
+            let mut of_system = Vec::new();
             for number in self.index.candidates(name) {
                 let folder = &self.folders[number];
                 found[number] =
                     self.look(folder.as_ref(), name, self.is_users(folder), &mut reached);
+                if found[number] == 1 && self.is_system(folder) {
+                    of_system.push(format!("{folder}/{name}"));
+                }
             }
-            Arc::new(Lookups { found, reached })
+            Arc::new(Lookups { found, reached, of_system })
         })
     }
 
@@ -247,10 +257,32 @@ impl Search {
             found.extend_from_slice(&self.places_of(name).found);
             found.extend(beside.iter().map(|folder| u8::from(folder.join(name).is_file())));
         }
-        if cfg!(windows) {
-            found.extend(self.beside_includers(read));
-        }
+        found.append(&mut match cfg!(windows) {
+            true => self.beside_includers(read),
+            false => self.reached_through_links(read, forced),
+        });
         blake3::hash(&found)
+    }
+
+    /// gcc reports a header of a system folder by its real path where that is shorter, which hides
+    /// the links on the way. This says which of the files in `read` such ways lead to.
+    fn reached_through_links(&self, read: &[String], forced: &[String]) -> Vec<u8> {
+        let mut places = HashMap::new();
+        (0..read.len()).for_each(|place| _ = places.insert(read[place].as_str(), place));
+        let mut found = Vec::new();
+        let mut follow = |lookups: &Lookups| {
+            for path in lookups.reached.iter().chain(&lookups.of_system) {
+                if !places.contains_key(path.as_str())
+                    && let Ok(real) = self.base.join(path).canonicalize()
+                    && let Some(place) = places.get(&*real.to_string_lossy())
+                {
+                    found.extend_from_slice(&(*place as u64).to_le_bytes());
+                }
+            }
+        };
+        forced.iter().for_each(|name| follow(&self.places_of(name)));
+        read.iter().filter_map(|path| self.state(path)).for_each(|state| follow(&state.lookups));
+        found
     }
 
     /// cl.exe also looks for a name in quotes beside each file on the way to the `#include`.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::context::Context;
 use super::job::Unit;
-use crate::cache::{Cause, PathMap, Search, digest_of, embeds_files, names_time};
+use crate::cache::{Cause, PathMap, Search, digest_of, embeds_files, names_time, probes_headers};
 use crate::nvcc::host::{self, HostRole};
 use crate::util::collect::CollectVec;
 use crate::util::memo::lock;
@@ -92,16 +92,16 @@ impl<'a> Inputs<'a> {
     pub(super) fn untracked(&self) -> Option<String> {
         let flags = self.unit.all_host_flags();
         let is_folder = |path: &str| self.context.job.checkout().join(path).is_dir();
+        let varies =
+            |define: &str| names_time(define.as_bytes()) || probes_headers(define.as_bytes());
         let untracked = host::parse(&flags).into_iter().find(|arg| match arg.role {
             HostRole::Input => arg.option.contains("profile") && is_folder(arg.value),
             _ => {
-                arg.role == HostRole::Untracked
-                    || arg.role == HostRole::Macro && names_time(arg.value.as_bytes())
+                arg.role == HostRole::Untracked || arg.role == HostRole::Macro && varies(arg.value)
             }
         });
-        let timed =
-            || self.unit.defines.iter().find(|define| names_time(define.as_bytes())).cloned();
-        let flag = untracked.map(|arg| arg.words.join(" ")).or_else(timed)?;
+        let varying = || self.unit.defines.iter().find(|define| varies(define)).cloned();
+        let flag = untracked.map(|arg| arg.words.join(" ")).or_else(varying)?;
         Some(format!("no key can cover `{flag}`"))
     }
 

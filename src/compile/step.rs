@@ -120,6 +120,8 @@ fn tools_of(dir: &Workdir<'_>, step: &Step) -> Vec<Cause> {
             tool +=
                 &context.content(&Path::new(folder.unwrap_or_default()).join("libdevice.10.bc"));
             tool.extend(toolkit.front_end.iter().map(|stage| stage.build.as_str()));
+            // cicc holds two compilers.
+            tool.extend(dir.dryrun().and_then(|dryrun| dryrun.var("NV_NVVM_VERSION")));
         }
         Phase::Assemble(_) | Phase::Validate(_) => {
             tool.extend(toolkit.ptxas.iter().map(|stage| stage.build.as_str()))

@@ -103,6 +103,10 @@ pub fn commands(text: &str) -> Result<(Vec<Vec<String>>, Dryrun), String> {
         };
         let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         match command.split_once('=').filter(|(name, _)| is_name(name)) {
+            // nvcc quotes this value when it prints it, and not when it sets it.
+            Some((name @ "NV_NVVM_VERSION", value)) => {
+                dryrun.env.push((name.to_owned(), value.trim_matches('"').to_owned()));
+            }
             Some((name, value)) => dryrun.env.push((name.to_owned(), value.to_owned())),
             None if command.starts_with("rm ") || command.starts_with("erase ") => {}
             None if windows => commands.push(windows_command(command).ok_or(command)?),

@@ -222,3 +222,46 @@ fn full_an_odd_path_keeps_its_name_in_single_call_mode() {
         assert!(library.contains(path) && !library.contains("scratch-"), "{path}");
     }
 }
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_link_that_gcc_hides_and_a_probe_in_a_macro() {
+    let sandbox = Sandbox::new();
+    let source = "#include <library/v.h>\n__device__ int v = V;";
+    let asks = "#if HAS\n__device__ int v = 2;\n#else\n__device__ int v = 1;\n#endif";
+    sandbox.write("a.cu", source).write("s/b.cu", format!("#include \"../d/h.h\"\n{asks}"));
+    sandbox.write("d/h.h", "#ifndef HAS\n#define HAS __has_include(\"z.h\")\n#endif");
+    sandbox.write("s/c.cu", asks).write("include/other.h", "");
+    for number in [1, 2] {
+        sandbox.write(format!("{number}/v.h"), "#include \"inner.h\"");
+        sandbox.write(format!("{number}/inner.h"), format!("#define V {number}"));
+    }
+    for (steps, number) in MODES.into_iter().flat_map(|steps| [(steps, 1), (steps, 2)]) {
+        sandbox.run("ln").args(["-sfn", &format!("../{number}"), "include/library"]).ok();
+        sandbox.write("s/z.h", "");
+        if number == 1 {
+            fs::remove_file(sandbox.path("s/z.h")).unwrap();
+        }
+        let run = compile(&sandbox, steps, "--emit ptx a.cu s/b.cu -- -isystem");
+        run.arg(sandbox.path("include")).ok();
+        let ptx = ["a", "b"].map(|stem| sandbox.text(format!("out/{stem}.compute_80.ptx")));
+        compile(&sandbox, steps, "--emit ptx s/c.cu -DHAS=__has_include(\"z.h\")").ok();
+        for ptx in ptx.iter().chain([&sandbox.text("out/c.compute_80.ptx")]) {
+            assert!(ptx.contains(&format!("v = {number}")), "steps {steps}: {ptx}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CUDA 13.0: cargo xtask test --all"]
+fn full_the_variable_that_chooses_nvvm() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.cu", "__global__ void k() {}");
+    let ptx = |steps, nvvm| {
+        let run = compile(&sandbox, steps, "--emit ptx a.cu").nvcc(crate::support::toolkit("13.0"));
+        run.env("NV_NVVM_VERSION", nvvm).ok();
+        sandbox.text("out/a.compute_80.ptx")
+    };
+    assert_eq!(ptx("on", "nvvm-latest"), ptx("off", "nvvm-latest"));
+    assert_ne!(ptx("on", "nvvm-latest"), ptx("on", "nvvm70"));
+}

@@ -161,8 +161,10 @@ fn survey(
                 Error::new(message).hint("put the data in a header, or leave out `prebuilt`")
             );
         }
-        if includes.untraceable {
-            lookups.close(folder_of(path));
+        if includes.untraceable && lookups.inputs.closed.is_empty() {
+            // Any file may use the macro, and a name in quotes is looked for beside that file.
+            let beside = texts.iter().map(|(path, _)| folder_of(path));
+            beside.chain(lookups.folders.clone()).for_each(|folder| lookups.close(&folder));
         }
         if (includes.computed || includes.untraceable) && !computing.contains(&folder_of(path)) {
             computing.push(folder_of(path));
@@ -283,12 +285,11 @@ impl Lookups<'_> {
         }
     }
 
-    /// For a `__has_include` of a macro in `folder`, which could ask for any header.
-    fn close(&mut self, folder: PathBuf) {
-        for folder in self.folders.iter().chain([&folder]) {
+    /// For a `__has_include` that could ask for any header in `folder`.
+    fn close(&mut self, folder: &Path) {
+        if self.inputs.closed.insert(self.roots.spell(folder)) {
             let headers = headers_below(self.base, folder);
             self.inputs.present.extend(headers.iter().map(|path| self.roots.spell(path)));
-            self.inputs.closed.insert(self.roots.spell(folder));
         }
     }
 }
