@@ -203,7 +203,7 @@ impl Examiner<'_> {
         }
     }
 
-    /// If a struct is to be declared, the host compiler reads the source once more, to confirm it.
+    /// The host compiler reads the source once more only where it may differ from the front end.
     fn read_api(
         &self,
         probe: &Probe,
@@ -219,6 +219,9 @@ impl Examiner<'_> {
                     || probe.has_odd_attributes()
                     || cfg!(windows) && probe.has_bases()
             };
+            if records.is_empty() || probe.are_plain(records) && !is_in_doubt() {
+                return Vec::new();
+            }
             let compile = |code: &str| tools.check_after_source(code);
             let names = host_api::unconfirmed(records, probe.is_c, &is_in_doubt, &compile);
             outcome.notes.extend((!names.is_empty()).then(|| format!(

@@ -24,7 +24,8 @@ impl Token<'_> {
 
     /// A word that a program can declare.
     pub fn is_name(&self) -> bool {
-        self.is_word() && !is_keyword(self.text)
+        // Unoptimised, each keyword costs a call, so most names are told by their first letter.
+        self.is_word() && (self.text.as_bytes()[0] < b'_' || !is_keyword(self.text))
     }
 
     pub fn is_number(&self) -> bool {

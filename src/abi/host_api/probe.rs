@@ -12,7 +12,7 @@ use crate::abi::cxx::{
 };
 use crate::abi::host_view::HostView;
 use crate::abi::identifiers::{CXX_KEYWORDS, is_listed};
-use crate::abi::signature::Signatures;
+use crate::abi::signature::{Records, Signatures, base_name, is_toolkit_type};
 use crate::util::collect::CollectVec;
 
 const QUESTIONS: &str = include_str!("questions.ii");
@@ -53,15 +53,17 @@ impl<'a> Probe<'a> {
         let outline = &unit.outline;
         let is_exported = |item: &&Item| {
             let head = &item.head;
+            // The search comes last, since a library has thousands of templates of one name.
             let links = item.body.is_some()
-                && (is_c
-                    || head.extern_c.unwrap_or_else(|| c_declaration(outline, item).is_some()))
                 && !head.local
                 && !head.constexpr
-                && !head.template;
+                && !head.template
+                && (is_c
+                    || head.extern_c.unwrap_or_else(|| c_declaration(outline, item).is_some()));
             links && item.runs_on_host() && !matches!(head.name(), "" | "main" | "operator")
         };
-        let has_conventions = outline.tokens.iter().any(|token| is_convention(token.text));
+        let has_conventions =
+            outline.tokens.iter().any(|token| token.text.len() > 5 && is_convention(token.text));
         let ask = |item: &'a Item<'a>| {
             let tokens = &outline.tokens[item.head.parameters.clone().unwrap_or_default()];
             let name = |(index, name): (usize, Option<(&str, bool)>)| {
@@ -117,6 +119,38 @@ impl<'a> Probe<'a> {
     pub fn has_bases(&self) -> bool {
         let mut classes = self.outline.items.iter().filter(|item| item.is_class());
         classes.any(|class| class.signature().any(|at| self.outline.text(at) == ":"))
+    }
+
+    /// Whether members alone decide these layouts. An empty base can take room that the front end
+    /// does not show, gcc caps the alignment of a vector type, and a pragma can stand for a flag.
+    pub fn are_plain(&self, records: &Records) -> bool {
+        let outline = self.outline;
+        let is_odd = |at: usize| {
+            let word = outline.text(at);
+            matches!(word, "no_unique_address" | "decltype")
+                || word.starts_with("__m256")
+                || word.starts_with("__m512")
+        };
+        let signature_has = |item: &Item, word| item.signature().any(|at| outline.text(at) == word);
+        let is_empty = |item: &Item| {
+            let has_members = outline.shape(item).len() > item.tokens.len() + item.trailer.len();
+            // The standard library's bases are mostly empty.
+            if signature_has(item, ":") { signature_has(item, "std") } else { !has_members }
+        };
+        let has_odd = |(item, _): &(&Item, String)| {
+            item.is_class() && is_empty(item) || outline.shape(item).into_iter().any(is_odd)
+        };
+        let mut defined = records.iter().filter(|(_, record)| record.layout.is_some()).peekable();
+        defined.peek().is_none()
+            || defined.all(|(name, _)| self.is_own(name) || is_toolkit_type(name))
+                && !self.types.iter().any(has_odd)
+                && !self.preprocessed.own_text_has("GCC optimize")
+    }
+
+    /// Whether the project defines the record `name`.
+    pub(super) fn is_own(&self, name: &str) -> bool {
+        // An unnamed member's type is called after the class that holds it.
+        !self.outline.named(base_name(name.split("::{").next().unwrap_or(name))).is_empty()
     }
 
     /// Every function, for a compiler that gave no answers.
@@ -218,13 +252,15 @@ impl<'a> Probe<'a> {
 
 /// An earlier `extern "C"` declaration of that name in the namespace of `function`.
 fn c_declaration<'a>(outline: &'a Outline<'a>, function: &Item) -> Option<&'a Item<'a>> {
+    if function.class.is_some() {
+        return None;
+    }
     let qualifier = function.head.qualifier.map_or(String::new(), |each| format!("{each}::"));
     let mut items = outline.named(function.head.name()).iter().map(|at| &outline.items[*at]);
     items.find(|item| {
         item.head.extern_c == Some(true)
             && item.is_function()
             && item.body.is_none()
-            && function.class.is_none()
             && item.tokens.start < function.tokens.start
             && item.scope.strip_prefix(&function.scope) == Some(&qualifier)
     })

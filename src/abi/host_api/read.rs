@@ -108,7 +108,7 @@ pub fn read(
             }
         }
         api.records =
-            rules.visible_records(&api, &|name| is_own(probe, name) || is_toolkit_type(name));
+            rules.visible_records(&api, &|name| probe.is_own(name) || is_toolkit_type(name));
         api
     };
     let mut api = declare();
@@ -129,7 +129,7 @@ pub fn read(
         }
     }
     let new_names = api.records.iter().filter_map(|(name, record)| {
-        let new_name = match is_own(probe, name) {
+        let new_name = match probe.is_own(name) {
             true => aliases.get(name)?.clone()?,
             // The header must not define what the toolkit's or the system's headers do.
             false if record.layout.is_none() => return None,
@@ -148,11 +148,6 @@ pub fn read(
     api
 }
 
-fn is_own(probe: &Probe<'_>, name: &str) -> bool {
-    // An unnamed member's type is called after the class that holds it.
-    !probe.outline.named(base_name(name.split("::{").next().unwrap_or(name))).is_empty()
-}
-
 /// What the project calls an instance of a template, or a C struct that it names twice.
 fn alias(probe: &Probe<'_>, item: &Item, name: &str, record: &str) -> Option<String> {
     (item.head.alias && item.class.is_none()).then_some(())?;
@@ -167,7 +162,7 @@ fn enums(probe: &Probe<'_>, answers: &[Answer], lowered: &str) -> Vec<Enumeratio
     let own = || {
         answers
             .iter()
-            .filter(|answer| answer.kind == TypeClass::Enum && is_own(probe, &answer.spelled))
+            .filter(|answer| answer.kind == TypeClass::Enum && probe.is_own(&answer.spelled))
     };
     let names: Vec<&str> = own().map(|answer| answer.spelled.as_str()).collect_vec();
     if names.is_empty() {

@@ -210,11 +210,17 @@ fn full_the_host_compiler_confirms_what_the_front_end_may_have_wrong() {
 
     // Two empty bases of one type cannot share an address, and a pragma can stand for a flag.
     let plain = "struct E {}; struct A : E { unsigned x; }; struct B : E {}; struct T : A, B {};\n\
-        struct Twice { T t; int n; };\n#pragma GCC optimize(\"pack-struct\")\n\
-        struct Tight { char c; int n; };\nextern \"C\" void i(Twice *, Tight *) {}\n\
+        struct Twice { T t; int n; };\nextern \"C\" void i(Twice *) {}\n\
         enum Kind { X }; template <Kind> struct Of { char c; }; extern \"C\" void j(Of<X> *) {}\n";
     sandbox.write("d.cpp", plain);
-    compile("d.cpp").says("Tight`").says("Twice` of `d.cpp` is opaque");
+    for odd in [
+        "#pragma GCC optimize(\"pack-struct\")\nstruct S { char c; int n; };",
+        "#include <cuda/std/tuple>\nstruct E {}; struct S { cuda::std::tuple<E, E, char> t; char n; };",
+    ] {
+        sandbox.write("e.cpp", format!("{odd}\nextern \"C\" void k(S *) {{}}\n"));
+        compile("e.cpp").says("note: `S`").says("of `e.cpp` is opaque");
+    }
+    compile("d.cpp").says("Twice` of `d.cpp` is opaque");
     assert!(sandbox.text("kernels.h").contains("struct Of_0 {"));
 }
 
