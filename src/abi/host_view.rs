@@ -74,7 +74,7 @@ impl<'a> HostView<'a> {
                 lines
             },
         };
-        let emptied = view.fit_own_code(bodies);
+        let emptied = view.fit_own_code(bodies, headers);
         let mut whole = libraries.clone();
         if headers == Headers::All {
             whole.extend(toolkit.iter().cloned());
@@ -172,7 +172,7 @@ impl<'a> HostView<'a> {
     }
 
     /// Returns the tokens of the bodies that are gone, in order.
-    fn fit_own_code(&mut self, bodies: Bodies) -> Vec<Range<usize>> {
+    fn fit_own_code(&mut self, bodies: Bodies, headers: Headers) -> Vec<Range<usize>> {
         let mut emptied = Vec::new();
         let outline = &self.unit.outline;
         let (launching, launched) = match bodies {
@@ -203,6 +203,9 @@ impl<'a> HostView<'a> {
                 emptied.extend(item.body.clone());
             } else if head.device && (launches || item.runs_at_compile_time()) {
                 self.drop_exceptions(body);
+            } else if headers == Headers::Light && wraps_instruction(item) {
+                self.rewrite.replace(whole, "");
+                emptied.extend(item.body.clone());
             } else if head.device
                 // What the compiler refused may not have been a body at all.
                 || bodies == Bodies::Shaping && !item.runs_at_compile_time() && !self.is_rejected(item)
@@ -328,6 +331,14 @@ pub fn take_values(kernels: &mut Vec<Kernel>) -> HashMap<i64, u64> {
         Some((index.parse().ok()?, value.parse().ok()?))
     };
     kernels.extract_if(.., |kernel| kernel.name.starts_with(VALUE)).filter_map(value).collect()
+}
+
+/// Whether a function is like the thousand in which CUTLASS passes each register of an instruction.
+/// Their parameters take a fifth of the front end's time. If one is missed, the next view has it.
+fn wraps_instruction(item: &Item) -> bool {
+    const PARAMETER_TOKENS: usize = 80;
+    let has_many = item.head.parameters.as_ref().is_some_and(|it| it.len() > PARAMETER_TOKENS);
+    has_many && item.head.device && item.head.is_static && item.class.is_some()
 }
 
 fn names_library(unit: &TranslationUnit, emptied: &[Range<usize>]) -> bool {

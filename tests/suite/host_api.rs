@@ -203,3 +203,16 @@ fn a_dependent_crate_finds_the_header() {
     project.write("src/main.rs", "fn main() { assert_eq!(unsafe { sums::add(2, 3) }, 5); }");
     project.cargo("run").ok();
 }
+
+#[test]
+#[ignore = "needs a CUDA toolkit: cargo xtask test --all"]
+fn full_a_function_of_many_registers_is_there_when_a_type_needs_it() {
+    let (sandbox, registers) = (Sandbox::new(), vec!["unsigned &"; 40].join(", "));
+    let source = format!(
+        "struct Op {{ __host__ __device__ static short fma({registers}) {{ return 0; }} }};\n\
+         template <class R, class... P> R result(R (*)(P...));\n\
+         extern \"C\" decltype(result(Op::fma)) f() {{ return 1; }}\n"
+    );
+    sandbox.write("a.cu", source).cubuild("compile a.cu --emit lib --archs 80-virtual").ok();
+    assert!(sandbox.text("kernels.rs").contains("pub fn f() -> i16;"));
+}

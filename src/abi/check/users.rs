@@ -23,19 +23,24 @@ impl<'a> Users<'a> {
     pub fn of(outline: &'a Outline<'a>, runs: fn(&Item) -> bool) -> Self {
         let mut holders: HashMap<_, Vec<(usize, Vec<usize>)>> = HashMap::new();
         for (index, item) in outline.items.iter().enumerate() {
-            let tokens = match (runs(item), is_read_by_host(item)) {
-                (true, _) => outline.host_stretches(item).into_iter().flatten().collect_vec(),
-                (_, true) if !item.is_function() || item.runs_at_compile_time() => {
-                    outline.shape(item)
+            let mut note = |at: usize| {
+                let token = &outline.tokens[at];
+                if token.is_name() {
+                    let items = holders.entry(token.text).or_default();
+                    match items.last_mut() {
+                        Some((last, tokens)) if *last == index => tokens.push(at),
+                        _ => items.push((index, vec![at])),
+                    }
                 }
-                _ => Vec::new(),
             };
-            for at in tokens.into_iter().filter(|at| outline.tokens[*at].is_name()) {
-                let items = holders.entry(outline.text(at)).or_default();
-                match items.last_mut() {
-                    Some((last, tokens)) if *last == index => tokens.push(at),
-                    _ => items.push((index, vec![at])),
-                }
+            if runs(item) {
+                outline
+                    .host_stretches(item)
+                    .into_iter()
+                    .for_each(|range| range.for_each(&mut note));
+            } else if is_read_by_host(item) && (!item.is_function() || item.runs_at_compile_time())
+            {
+                outline.shape(item).into_iter().for_each(note);
             }
         }
         Self { outline, runs, holders }

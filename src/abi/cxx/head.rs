@@ -156,7 +156,7 @@ impl<'a> Head<'a> {
     }
 
     fn note_attributes(&mut self, operand: &[Token]) {
-        for token in operand {
+        for token in operand.iter().filter(|token| token.text.len() > 3) {
             match token.text.trim_matches('_') {
                 "host" => self.host = true,
                 "device" | "constant" | "managed" | "shared" => self.device = true,

@@ -74,17 +74,24 @@ impl<'a> Preprocessed<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut files: Vec<File> = Vec::new();
         let mut runs: Vec<Run> = Vec::new();
-        let mut known = HashMap::new();
+        let (mut known, mut last_path) = (HashMap::new(), &b""[..]);
         let mut open: Vec<usize> = Vec::new();
         each_marker(text.as_bytes(), |marker| {
             let (flags, range, line) = (marker.flags(), marker.range(), marker.line());
             let has = |flag| flags.is_some_and(|flags| flags.contains(&flag));
-            let file = *known.entry(marker.escaped_path()).or_insert_with(|| {
+            let add = || {
                 let is_system = has(b'3') || flags.is_none();
                 let origin = if is_system { Origin::System } else { Origin::Project };
                 files.push(File { name: marker.path(), own: false, included_at: None, origin });
                 files.len() - 1
-            });
+            };
+            // Most markers repeat the path before them, and hashing it is slow when unoptimised.
+            let path = marker.escaped_path();
+            let file = match runs.last() {
+                Some(last) if path == last_path => last.file,
+                _ => *known.entry(path).or_insert_with(add),
+            };
+            last_path = path;
             if open.last() != Some(&file) || has(b'1') {
                 let is_parent = open.len() > 1 && open[open.len() - 2] == file;
                 if has(b'2') || flags.is_none() && is_parent {
@@ -119,7 +126,9 @@ impl<'a> Preprocessed<'a> {
     pub fn tokens(&self) -> Vec<Token<'a>> {
         let mut tokens = Vec::new();
         for run in &self.runs {
-            tokens.extend(Lexer::within(self.text, run.range.clone(), run.file, run.line));
+            for token in Lexer::within(self.text, run.range.clone(), run.file, run.line) {
+                tokens.push(token);
+            }
         }
         tokens
     }

@@ -1,7 +1,9 @@
 //! Edits to preprocessed text that leave every line with its file and number.
 
-use crate::util::sort;
 use std::ops::Range;
+
+use crate::util::bytes::contains;
+use crate::util::sort;
 
 pub struct Rewrite<'a> {
     text: &'a str,
@@ -27,7 +29,12 @@ impl<'a> Rewrite<'a> {
             }
             onto.push_str(&self.text[copied..range.start]);
             onto.push_str(&with);
-            for line in self.text[range.clone()].split('\n').skip(1) {
+            let mut removed = &self.text[range.clone()];
+            // Only the last marker counts, unless one enters or leaves a file.
+            if !["\" 1", "\" 2"].iter().any(|flag| contains(removed.as_bytes(), flag.as_bytes())) {
+                removed = &removed[removed.rfind("\n# ").unwrap_or(0)..];
+            }
+            for line in removed.split('\n').skip(1) {
                 onto.push('\n');
                 if line.starts_with("# ") || line.starts_with("#line ") {
                     onto.push_str(line);
@@ -44,7 +51,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn removed_text_keeps_its_markers_and_line_ends() {
+    fn text_after_a_removal_keeps_its_file_and_line() {
         let text = "f() { a;\n#pragma unroll\n# 9 \"b.h\"\nb; } g";
         let mut rewrite = Rewrite::new(text);
         rewrite.replace(6..7, "dropped");
@@ -52,6 +59,6 @@ mod tests {
         rewrite.replace(0..0, "int ");
         let mut result = String::new();
         rewrite.finish(&mut result);
-        assert_eq!(result, "int f() {}\n\n# 9 \"b.h\"\n g");
+        assert_eq!(result, "int f() {}\n# 9 \"b.h\"\n g");
     }
 }

@@ -44,7 +44,7 @@ impl SourceFile {
     pub fn parse(text: &str) -> Self {
         let mut source = Self::default();
         let code = source.take_comments(text.trim_start_matches('\u{feff}'));
-        source.code = code.split('\n').map(|line| line.trim_end().to_owned()).collect_vec();
+        source.code = code.split('\n').map(|line| line.trim_ascii_end().to_owned()).collect_vec();
         let mut open = Vec::new();
         let mut index = 0;
         while index < source.code.len() {

@@ -37,6 +37,8 @@ impl Token<'_> {
 #[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a str,
+    /// Those of `text` before `end`.
+    bytes: &'a [u8],
     at: usize,
     end: usize,
     file: usize,
@@ -49,7 +51,14 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn within(text: &'a str, range: std::ops::Range<usize>, file: usize, line: u32) -> Self {
-        Self { text, at: range.start, end: range.end, file, line }
+        Self {
+            text,
+            bytes: &text.as_bytes()[..range.end],
+            at: range.start,
+            end: range.end,
+            file,
+            line,
+        }
     }
 }
 
@@ -58,7 +67,7 @@ impl<'a> Iterator for Lexer<'a> {
     type Item = Token<'a>;
 
     fn next(&mut self) -> Option<Token<'a>> {
-        let bytes = &self.text.as_bytes()[..self.end];
+        let bytes = self.bytes;
         let mut at = self.at;
         while at < self.end {
             match bytes[at] {
@@ -91,7 +100,9 @@ impl<'a> Iterator for Lexer<'a> {
 pub fn token_end(bytes: &[u8], start: usize) -> usize {
     let first = bytes[start];
     let mut at = start + 1;
-    if !in_word(first) {
+    if matches!(first, b'(' | b')' | b',' | b';' | b'{' | b'}') {
+        return at;
+    } else if !in_word(first) {
         return match bytes[start..] {
             [b'"' | b'\'', ..] => quoted_end(bytes, start),
             [b'<', b'<', b'<', ..] | [b'.', b'.', b'.', ..] => start + 3,
@@ -134,6 +145,7 @@ fn raw_string_end(bytes: &[u8], quote: usize) -> usize {
 }
 
 /// A backslash is in a word because gcc prints `é` as `\U000000e9`.
+#[inline(always)]
 pub fn in_word(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'\\' | 0x80..)
 }
