@@ -334,7 +334,7 @@ pub fn take_values(kernels: &mut Vec<Kernel>) -> HashMap<i64, u64> {
 }
 
 /// Whether a function is like the thousand in which CUTLASS passes each register of an instruction.
-/// Their parameters take a fifth of the front end's time. If one is missed, the next view has it.
+/// The front end is slow to read their parameters. If one is missed, the next view has it.
 fn wraps_instruction(item: &Item) -> bool {
     const PARAMETER_TOKENS: usize = 80;
     let has_many = item.head.parameters.as_ref().is_some_and(|it| it.len() > PARAMETER_TOKENS);
