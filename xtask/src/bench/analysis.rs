@@ -31,7 +31,12 @@ fn ticks(of: &str) -> [u64; 2] {
 fn main() {
     static OF_NVCC: AtomicU64 = AtomicU64::new(0);
     static OF_WATCHING: AtomicU64 = AtomicU64::new(0);
-    std::thread::spawn(|| {
+    let analyses = env::var("CUBUILD_CHECK").unwrap() != "off";
+    // Ticks are coarse, so the watch does not run where it has nothing to wait for.
+    std::thread::spawn(move || {
+        if !analyses {
+            return;
+        }
         let begun = |scratch: fs::DirEntry| {
             ["cpp1.ii", "cpp"].iter().any(|end| scratch.path().join(format!("unit-0/unit.view.{end}")).exists())
         };
@@ -46,7 +51,7 @@ fn main() {
     let mut lines = lines.lines();
     build.file(lines.next().unwrap()).flag(lines.next().unwrap());
     lines.for_each(|folder| _ = build.include(folder));
-    build.host_api(env::var("CUBUILD_CHECK").unwrap() != "off").static_lib("kernels");
+    build.host_api(analyses).static_lib("kernels");
     let [own, children] = ticks("self");
     let own = own - OF_WATCHING.load(SeqCst);
     let of_nvcc = Some(OF_NVCC.load(SeqCst)).filter(|ticks| *ticks > 0).unwrap_or(children);
