@@ -178,7 +178,7 @@ impl Gate {
         if let Err(cause) = thread::Builder::new().spawn(waiter) {
             return Some((Err(cause), cost));
         }
-        let (mut pause, mut yields) = (SAMPLE / 16, false);
+        let (mut pause, mut yields) = (SAMPLE / 4, false);
         let output = loop {
             match receiver.recv_timeout(pause) {
                 Ok(output) => break output,
