@@ -109,22 +109,18 @@ impl Fresh {
             let path = roots.show(&roots.locate(path));
             format!("need `{path}`, which is outside the package, so `cargo package` leaves it out")
         }));
-        let names_checkout = |path: &&String| {
-            let text = read(&roots.locate(path)).unwrap_or_default();
-            contains(&text, format!("\"{}/", base.display()).as_bytes())
+        let first_with = |words: &[&str]| {
+            read_paths().find(|path| {
+                let text = read(&roots.locate(path)).unwrap_or_default();
+                words.iter().any(|word| contains(&text, word.as_bytes()))
+            })
         };
-        causes.extend(read_paths().find(names_checkout).map(|path| {
+        causes.extend(first_with(&[&format!("\"{}/", base.display())]).map(|path| {
             format!(
                 "serve only this checkout, which `{path}` names: use a relative path, and `include`"
             )
         }));
-        let is_timed = |path: &&String| {
-            let text = read(&roots.locate(path)).unwrap_or_default();
-            ["__DATE__", "__TIME__", "__TIMESTAMP__"]
-                .iter()
-                .any(|it| contains(&text, it.as_bytes()))
-        };
-        causes.extend(read_paths().find(is_timed).map(|path| {
+        causes.extend(first_with(&["__DATE__", "__TIME__", "__TIMESTAMP__"]).map(|path| {
             format!(
                 "may hold the time of this build, which `{path}` asks for, and then never verify"
             )
