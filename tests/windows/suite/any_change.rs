@@ -7,7 +7,7 @@ use crate::drive::{Drive, NVCC};
 const CHANGES: usize = 40;
 const HEADERS: [&str; 4] = ["value.h", "deep/nested.h", "maybe.h", "computed.h"];
 /// In the order of the search. The last always has the headers that must exist.
-const FOLDERS: [&str; 4] = ["src", "first", "../shared", "last"];
+const FOLDERS: [&str; 4] = ["src", "first", "../common", "last"];
 
 struct World {
     rng: fastrand::Rng,
